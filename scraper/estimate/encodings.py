@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from scraper.estimate.layout import HALF_BITS, Layout
+from scraper.estimate.weight_bits import HALF_BITS, WeightBits
 from scraper.schema.architecture import Architecture, Block, Kind, Weight
 from scraper.schema.encoding import MXFP4, NVFP4, Encoding
 from scraper.schema.quantization import PrecisionTerm
@@ -56,17 +56,17 @@ def routed_experts(architecture: Architecture) -> int:
     return max((block.copies for layer in distinct for block in layer if block.kind is Kind.EXPERTS), default=0)
 
 
-def recipe_layout(recipe: Recipe, architecture: Architecture) -> Layout:
+def recipe_bits(recipe: Recipe, architecture: Architecture) -> WeightBits:
     kinds = {Kind.EXPERTS} if recipe.experts_only and routed_experts(architecture) else LINEAR_KINDS
 
     def bits(block: Block, weight: Weight, layer: int | None) -> float:
         taken = block.kind in kinds and weight.role in _TAKEN_WITH_THEIR_KIND
         return bits_in(recipe.encoding, weight) if taken else HALF_BITS
 
-    return Layout(bits)
+    return WeightBits(architecture, bits)
 
 
-def terms_layout(terms: Sequence[PrecisionTerm], architecture: Architecture, plain_bits: float = HALF_BITS) -> Layout:
+def terms_bits(terms: Sequence[PrecisionTerm], architecture: Architecture, plain_bits: float = HALF_BITS) -> WeightBits:
     everywhere = {name: term.bits for term in terms if term.layers is None for name in term.weights}
     by_layer: list[dict[str, float]] = []
     if partial := [term for term in terms if term.layers is not None]:
@@ -84,4 +84,4 @@ def terms_layout(terms: Sequence[PrecisionTerm], architecture: Architecture, pla
         of_its_kind = named.get(kind, plain_bits) if role in _TAKEN_WITH_THEIR_KIND else plain_bits
         return named.get(f"{kind}.{role}", of_its_kind)
 
-    return Layout(bits, [tuple(named.items()) for named in by_layer])
+    return WeightBits(architecture, bits, [tuple(named.items()) for named in by_layer])

@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from scraper.estimate.encodings import TABLES, is_quantisable, routed_experts
-from scraper.estimate.layout import Layout
+from scraper.estimate.weight_bits import WeightBits
 from scraper.schema.architecture import Architecture, Block, Blocks, Kind, Weight
 from scraper.schema.roles import Role
 
@@ -102,7 +102,7 @@ class _LayerTypes(NamedTuple):
     gate_and_up: str
 
 
-def gguf_layout(name: str, architecture: Architecture, *, fused: bool = False, mxfp4_experts: bool = False) -> Layout:
+def gguf_bits(name: str, architecture: Architecture, *, fused: bool = False, mxfp4_experts: bool = False) -> WeightBits:
     """Towers take nothing, as they are in a file of their own. `fused` attention has one matrix for its inputs."""
     mix = MIXES[name]
     distinct = {id(layer): layer for layer in architecture.layers}
@@ -146,7 +146,7 @@ def gguf_layout(name: str, architecture: Architecture, *, fused: bool = False, m
         is_head = weight.role is Role.HEAD or (is_tied and weight.role in TABLES)
         return _bits_in_row(chosen(block, weight, outside if layer is None else by_layer[layer]), row, is_head)
 
-    return Layout(bits, by_layer)
+    return WeightBits(architecture, bits, by_layer)
 
 
 @lru_cache(maxsize=4096)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from scraper.common.errors import BadInputError
 from scraper.estimate.cache import describe_cache
-from scraper.estimate.encodings import terms_layout
-from scraper.estimate.layout import HALF_BITS
+from scraper.estimate.encodings import terms_bits
 from scraper.estimate.precision import dtype_bits
 from scraper.estimate.spare import mtp_bytes, tied_head_parameters
 from scraper.estimate.stand_in import stand_in
 from scraper.estimate.terms import describe_packing
+from scraper.estimate.weight_bits import HALF_BITS
 from scraper.schema.architecture import Architecture
 from scraper.schema.hardware import Memory
 from scraper.schema.quantization import Packing, Quantization
@@ -33,7 +33,7 @@ class _Sizes:
     def model_bytes(self, plain_bits: int) -> int:
         if self.packing is None or not self.shapes.parameters:
             return self.parameters * plain_bits // 8
-        size = terms_layout(self.packing.terms, self.shapes, plain_bits).total_bytes(self.shapes)
+        size = terms_bits(self.packing.terms, self.shapes, plain_bits).total_bytes
         return round(size * self.parameters / self.shapes.parameters)
 
 

@@ -5,7 +5,7 @@ from math import ceil
 from typing import Literal
 
 from scraper.estimate.compute import matmul_flops, tokens_per_entry
-from scraper.estimate.layout import HALF_BITS
+from scraper.estimate.weight_bits import HALF_BITS
 from scraper.plan.core.work import experts_touched
 from scraper.plan.model import Model
 from scraper.schema.base import JsonObject

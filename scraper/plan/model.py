@@ -1,7 +1,7 @@
 """The model that a plan is for: a record, held to its headline, at one choice of weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from scraper.common.errors import CensusError
@@ -37,8 +37,7 @@ class Model:
     @property
     def least_bytes(self) -> int:
         """The weights without the towers and the embedding, which a GPU need not hold."""
-        shapes = self.weights.shapes
-        return (self.weights.loaded_bytes or 0) - sum(2 * each.parameters for each in (*shapes.towers, *shapes.before))
+        return (self.weights.loaded_bytes or 0) - 2 * self.weights.bits.architecture.tower_and_table_parameters
 
     @property
     def has_cache(self) -> bool:
@@ -61,9 +60,10 @@ class Source:
         if reference is None or not reference.total:
             lack = "has no count from its config or weights, and a stated figure is too rough to size"
             raise CensusError(f"{printable(record.id)} {lack}")
-        self.record, self.relatives, self.folder, self.asked_as = record, relatives, folder, asked_as
+        self.record, self.folder, self.asked_as = record, folder, asked_as
         self.parameters, self._origin, self._doubt = reference.total, reference.label, None
-        self._estimator, self._counted = WeightEstimator(record), reference.total
+        self._estimator, self._counted = WeightEstimator(record, relatives), reference.total
+        self.copies = self._estimator.copies
         self._models: dict[tuple[object, ...], Model] = {}
         estimated = record.counts.estimated
         if headline := clashing_headline(record):
@@ -88,12 +88,10 @@ class Source:
     def model(self, quant: str | None = None, bits: float | None = None, wants_gguf: bool | None = None) -> Model:
         """As published, unless a quantisation or a number of bits is given."""
         if (key := (quant, bits, wants_gguf)) not in self._models:
-            weights = choose_weights(
-                self._estimator, quant=quant, weight_bits=bits, relatives=self.relatives, wants_gguf=wants_gguf
-            )
+            weights = choose_weights(self._estimator, quant=quant, weight_bits=bits, wants_gguf=wants_gguf)
             weights = _scaled(weights, self.parameters / self._counted)
             folder = self.folder if weights.repository in (None, self.record.id) else None
-            copy = next((each for each in self.relatives if each.id == weights.repository), self.record)
+            copy = next((each for each in self.copies.relatives if each.id == weights.repository), self.record)
             self._models[key] = Model(
                 self.record, self.parameters, self._origin, quant, weights, self._doubt, folder, copy
             )
@@ -104,7 +102,7 @@ def _scaled(weights: Weights, scale: float) -> Weights:
     if scale == 1 or weights.stored_bytes is None or weights.loaded_bytes is None:
         return weights
     source = "estimated" if weights.source == "files" else weights.source
-    stored = replace(weights, stored_bytes=round(weights.stored_bytes * scale), source=source)
+    stored = weights._replace(stored_bytes=round(weights.stored_bytes * scale), source=source)
     return resized(stored, round(weights.loaded_bytes * scale))
 
 

@@ -88,7 +88,7 @@ class Profile:
 
 def describe_profile(record: Record, weights: Weights) -> Profile | None:
     """None if the weights' size is unknown."""
-    shapes, loaded_bytes = weights.shapes, weights.loaded_bytes
+    shapes, loaded_bytes = weights.bits.architecture, weights.loaded_bytes
     if not loaded_bytes or not shapes.parameters:
         return None
     # Typical shapes have widths that mean nothing, so no layout may be refused for them.
@@ -103,7 +103,7 @@ def describe_profile(record: Record, weights: Weights) -> Profile | None:
         return layer
 
     layers: dict[int, Layer] = {}
-    for group in weights.layout.layer_groups(shapes):
+    for group in weights.bits.layer_groups:
         layers |= dict.fromkeys(group, summed(shapes.layers[group[0]], group[0]))
     return Profile(
         first=summed(shapes.before),
@@ -156,7 +156,7 @@ def _sum_weights(block: Block, weights: Weights, number: int | None) -> Layer:
     sums, heads = Layer(), block.attention.kv_heads if block.attention else 0
     for weight in block.weights:
         numbers, role = block.repeat * prod(weight.shape), weight.role
-        size, split = block.copies * numbers * weights.layout.bits(block, weight, number) / 8, role.tensor_split
+        size, split = block.copies * numbers * weights.bits.of(block, weight, number) / 8, role.tensor_split
         if role.matmul:
             sums.matmul_bytes += size
             sums.flops += 2 * numbers

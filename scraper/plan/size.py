@@ -6,7 +6,7 @@ from typing import Any
 
 from scraper.common.text import printable
 from scraper.estimate.compute import matmul_flops
-from scraper.estimate.layout import HALF_BITS
+from scraper.estimate.weight_bits import HALF_BITS
 from scraper.plan import advice, describe
 from scraper.plan.answers import Fit, Sizing
 from scraper.plan.choose import Attempt, choose

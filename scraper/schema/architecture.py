@@ -163,6 +163,10 @@ class Architecture:
     def parameters(self) -> int:
         return sum(places * block.parameters for block, places in self._placed())
 
+    @cached_property
+    def tower_and_table_parameters(self) -> int:
+        return sum(block.parameters for block in (*self.towers, *self.before))
+
     def _placed(self) -> Iterator[tuple[Block, int]]:
         # Layers that are alike are usually one object, and an identity is far cheaper to hash than a layer.
         groups = (self.before, *self.layers, self.after, self.towers)

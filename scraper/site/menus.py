@@ -1,10 +1,10 @@
 """What the page needs of a model to plan for it: everything that depends on neither the hardware nor the workload."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from scraper.common.errors import CensusError
-from scraper.estimate.layout import Layout
+from scraper.estimate.weight_bits import WeightBits
 from scraper.plan.engines import ENGINE_FACTS, engine_named
 from scraper.plan.engines.base import Engine
 from scraper.plan.engines.support import Support
@@ -12,8 +12,7 @@ from scraper.plan.model import Model, Source
 from scraper.plan.profile import Profile, describe_profile
 from scraper.plan.weights.estimator import Format, WeightSource
 from scraper.plan.weights.menu import menu
-from scraper.plan.weights.published import Relatives, gguf_copies
-from scraper.schema.architecture import Architecture
+from scraper.plan.weights.published import Relatives
 from scraper.schema.record import Record
 
 # What the page offers for every model, published or not.
@@ -29,7 +28,7 @@ _LISTING_KEYS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Choice:
     """One choice of weights on one engine."""
 
@@ -70,7 +69,7 @@ class Menus:
     def __init__(self, records: Sequence[Record]) -> None:
         self._relatives = Relatives(records)
         self._shared: dict[object, Menu | None] = {}
-        self._profiles: dict[object, tuple[Profile | None, Architecture]] = {}  # holds the shapes, to keep their id
+        self._profiles: dict[object, Profile | None] = {}
 
     def of(self, record: Record) -> Menu | None:
         """None if the model has no count to size it by."""
@@ -91,7 +90,7 @@ class Menus:
     def _choices(self, source: Source, engine: Engine) -> Iterator[Choice]:
         facts, own_id = engine.FACTS, source.record.id
         items = {item.quant: item for item in menu(source, facts)}
-        copies = gguf_copies(source.record, source.relatives) if facts.loads_gguf else ()
+        copies = source.copies.gguf if facts.loads_gguf else ()
         published = [variant.name for copy in copies for variant in copy.variants if variant.bytes]
         for quant in dict.fromkeys([*items, None, *USUAL_QUANTS[facts.name], *published]):
             model, item = source.model(quant, wants_gguf=facts.loads_gguf), items.get(quant)
@@ -99,7 +98,7 @@ class Menus:
             if weights.is_gguf and not (facts.loads_gguf or item):
                 continue
             support, is_own = engine.support(model), weights.repository == own_id
-            layout, scale = weights.layout.stretched or (weights.layout, 1)
+            bits, scale = weights.bits.stretched or (weights.bits, 1)
             yield Choice(
                 engine=facts.name,
                 quant=quant,
@@ -119,16 +118,15 @@ class Menus:
                 tag=weights.tag,
                 support=support,
                 projector_bytes=weights.projector_bytes,
-                profile=self._profile(model, layout) if weights.loaded_bytes else None,
+                profile=self._profile(model, bits) if weights.loaded_bytes else None,
                 scale=scale,
             )
 
-    def _profile(self, model: Model, layout: Layout) -> Profile | None:
+    def _profile(self, model: Model, bits: WeightBits) -> Profile | None:
         """Files of one shape and type differ a little in size, and share the profile that they are scaled from."""
-        record, shapes = model.record, model.weights.shapes
-        key = layout, id(shapes), model.has_cache, record.hidden_size, record.vocab_size, record.max_seq_length
+        record = model.record
+        key = bits, model.has_cache, record.hidden_size, record.vocab_size, record.max_seq_length
         if key not in self._profiles:
-            size = layout.total_bytes(shapes)
-            plain = replace(model.weights, layout=layout, loaded_bytes=size, format=None, projector_bytes=0)
-            self._profiles[key] = describe_profile(record, plain), shapes
-        return self._profiles[key][0]
+            plain = model.weights._replace(bits=bits, loaded_bytes=bits.total_bytes, format=None, projector_bytes=0)
+            self._profiles[key] = describe_profile(record, plain)
+        return self._profiles[key]

@@ -44,8 +44,10 @@ GGUF_BYTES = {
 }
 
 
-def choose_weights(record, engine=None, **options):
-    return select.choose_weights(WeightEstimator(record), wants_gguf=engine and engine == "llama.cpp", **options)
+def choose_weights(record, engine=None, relatives=(), **options):
+    return select.choose_weights(
+        WeightEstimator(record, relatives), wants_gguf=engine and engine == "llama.cpp", **options
+    )
 
 
 def copy_of(record, name, **fields):
@@ -63,10 +65,10 @@ def gguf_copy(name="fan/llama-GGUF", total=70_553_706_496, **sizes):
 
 
 def summed(weights):
-    model = weights.shapes
+    model = weights.bits.architecture
     places = [(None, (*model.before, *model.after, *model.towers)), *enumerate(model.layers)]
     return sum(
-        block.repeat * block.copies * weight.parameters * weights.layout.bits(block, weight, layer) / 8
+        block.repeat * block.copies * weight.parameters * weights.bits.of(block, weight, layer) / 8
         for layer, blocks in places
         for block in blocks
         for weight in block.weights
@@ -159,11 +161,11 @@ def test_the_weights_add_up_to_what_is_loaded_and_a_groups_layers_are_alike(quan
     for record in (mixed, GPT_OSS):
         weights = choose_weights(Record.model_validate_json(record.model_dump_json(), strict=True), quant=quant)
         assert summed(weights) == pytest.approx(weights.loaded_bytes, abs=1)
-        layers, groups = weights.shapes.layers, weights.layout.layer_groups(weights.shapes)
+        layers, groups = weights.bits.architecture.layers, weights.bits.layer_groups
         assert sorted(number for group in groups for number in group) == list(range(len(layers)))
         for group in groups:
             sizes = {
-                tuple(w.parameters * weights.layout.bits(b, w, n) for b in layers[n] for w in b.weights) for n in group
+                tuple(w.parameters * weights.bits.of(b, w, n) for b in layers[n] for w in b.weights) for n in group
             }
             assert len(sizes) == 1
 

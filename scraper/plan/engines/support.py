@@ -84,7 +84,7 @@ def vllm_support(record: Record, format: Format | None = None) -> Support:
     support = Support(has_pipeline=native not in vllm["without_pipeline"]) if native else _borrowed(record, loading)
     refuses_float16, needs = loading.config_type in vllm["refuse_float16"], list(_gpu_needs(record, native, format))
     if refuses_float16 and format:
-        needs.append(GpuNeed(**vllm["needs"]["quantised_without_float16"]))
+        needs.append(_need("quantised_without_float16"))
     return replace(
         support,
         format_fault=_format_fault(format) if format else None,
@@ -113,10 +113,14 @@ def llama_cpp_support(record: Record, paths: Sequence[str] = (), *, is_published
         if is_published or is_wrapper or not loading.architectures:
             return Support("fallback", f"{lack} It may run a GGUF file of the language model all the same.")
         return Support("none", lack)
-    architecture = architecture or converted[0]
+    return _in_llama_cpp(architecture or converted[0])
+
+
+@cache
+def _in_llama_cpp(architecture: str) -> Support:
+    llama = table("llama.cpp")
     return Support(
-        keeps_windows=architecture in llama["with_windows"],
-        keeps_latent=architecture not in llama["expand_latent"],
+        keeps_windows=architecture in llama["with_windows"], keeps_latent=architecture not in llama["expand_latent"]
     )
 
 
@@ -230,29 +234,34 @@ def _grouped_widths(record: Record, format: Format) -> tuple[int, ...]:
     return tuple(sorted(width for width in widths if format.block_rows or width % format.group_size == 0))
 
 
+@cache
+def _need(trait: str) -> GpuNeed:
+    return GpuNeed(**table("vllm")["needs"][trait])
+
+
 def _gpu_needs(record: Record, native: str | None, format: Format | None) -> Iterator[GpuNeed]:
     vllm, attention = table("vllm"), _attention(record)
-    needs = {trait: GpuNeed(**need) for trait, need in vllm["needs"].items()}
     is_latent = any(each.latent for each in attention)
     has_odd_heads = any(each.key_dim not in vllm["flashinfer_head_sizes"] for each in attention)
-    yield needs["any"]
-    yield needs["fp8_cache_in_triton" if is_latent or has_odd_heads or native in vllm["with_sinks"] else "fp8_cache"]
+    yield _need("any")
+    yield _need("fp8_cache_in_triton" if is_latent or has_odd_heads or native in vllm["with_sinks"] else "fp8_cache")
     if is_latent:
-        yield needs["latent"]
+        yield _need("latent")
     if any((each.latent and each.index_values) or each.tokens_per_entry > 1 for each in attention):
-        yield replace(needs["sparse"], also_on=tuple(vllm["sparse_also_on"].get(native, ())))
+        yield replace(_need("sparse"), also_on=tuple(vllm["sparse_also_on"].get(native, ())))
     if format is None:
         return
     if format.type == "int4" and format.activation_bits == 8:
-        yield needs["w4a8"]
+        yield _need("w4a8")
     least = vllm["formats"].get(f"{format.method} {format.type}") or vllm["formats"].get(format.method, 0)
-    if least > needs["any"].capability:
+    if least > _need("any").capability:
         yield GpuNeed(least, f"{printable(format.type or format.method, 40)} weights")
 
 
 def _fork_type(path: str, loading: Loading) -> str | None:
     llama = table("llama.cpp")
-    if numbers := sorted(set(loading.gguf_unknown_types.get(path, ())) - set(llama["tensor_types"].values())):
-        return f"number {numbers[0]}"
+    known = llama["tensor_types"]
+    if numbers := [each for each in loading.gguf_unknown_types.get(path, ()) if each not in known.values()]:
+        return f"number {min(numbers)}"
     named = re.search(rf"(?<![A-Z0-9])({llama['fork_types']})(?![A-Z0-9])", path.upper())
-    return named[1] if named and named[1] not in (*llama["file_types"], *llama["tensor_types"]) else None
+    return named[1] if named and named[1] not in (*llama["file_types"], *known) else None

@@ -1,22 +1,22 @@
 """One choice of weights, and how its size is worked out from a model's shapes."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache, partial
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from scraper.estimate.encodings import RECIPES, recipe_layout
-from scraper.estimate.gguf_mix import gguf_layout
-from scraper.estimate.layout import HALF_BITS, Layout
+from scraper.estimate.encodings import RECIPES, recipe_bits
+from scraper.estimate.gguf_mix import gguf_bits
 from scraper.estimate.stand_in import stand_in
 from scraper.estimate.structure import restore_architecture
-from scraper.plan.weights.published import number_type
+from scraper.estimate.weight_bits import HALF_BITS, WeightBits
+from scraper.plan.weights.published import KnownCopies, number_type
 from scraper.records.headline import pick_reference
 from scraper.resolve.conversion import fuses_attention, keeps_mtp
 from scraper.schema.architecture import Architecture
 from scraper.schema.record import Record
 from scraper.schema.structure import Structure
 
-SIXTEEN_BITS = Layout.uniform(HALF_BITS)
 _LARGEST_MTP_SHARE = 0.08
 
 # `files` and `estimated` are the checkpoint as published. `variant` is a published quantisation of it, `quantized` one
@@ -37,17 +37,15 @@ class Format:
     has_superblocks: bool = False  # GGUF's K and I types, whose scales are quantised too
 
 
-@dataclass(frozen=True, slots=True)
-class Weights:
-    """One choice of weights. Over `shapes`, the bits of `layout` add up to `loaded_bytes`."""
+class Weights(NamedTuple):
+    """One choice of weights. Its `bits` add up to `loaded_bytes`."""
 
     stored_bytes: int | None
     loaded_bytes: int | None  # without multi-token-prediction layers and second copies, and at 16 bits if wider
     source: WeightSource | None
     label: str  # such as "16-bit", "int4 (awq)" or "Q4_K_M"
     sentence: str
-    shapes: Architecture  # typical ones if the record has no structure
-    layout: Layout = SIXTEEN_BITS
+    bits: WeightBits  # over typical shapes if the record has no structure
     format: Format | None = None  # None for plain weights and for a floor
     unknown_reason: str | None = None  # why there are no bytes, if there are none
     repository: str | None = None  # where these very weights are published, if they are
@@ -67,60 +65,54 @@ class Weights:
         return self.format is not None and self.format.method == "gguf"
 
 
-class _Shapes:
-    """An architecture with its layouts, which a model shares with its fine-tunes and copies."""
+class Shapes:
+    """An architecture with its bits at each precision, which a model shares with its fine-tunes and copies."""
 
     def __init__(self, architecture: Architecture) -> None:
         self.architecture = architecture
-        self.gguf_layout = cache(partial(gguf_layout, architecture=architecture))
-        self.recipe_layout = cache(lambda name: recipe_layout(RECIPES[name], architecture))
+        self.half_bits = WeightBits.uniform(architecture, HALF_BITS)
+        self.gguf_bits = cache(partial(gguf_bits, architecture=architecture))
+        self.recipe_bits = cache(lambda name: recipe_bits(RECIPES[name], architecture))
 
 
 @lru_cache(maxsize=1024)
-def _shapes_of(structure: Structure) -> _Shapes:
-    return _Shapes(restore_architecture(structure))
+def _shapes_of(structure: Structure) -> Shapes:
+    return Shapes(restore_architecture(structure))
 
 
 class WeightEstimator:
     """A record, ready to be sized at any precision."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, relatives: Sequence[Record] = ()) -> None:
         reference = pick_reference(record.counts)
-        self.record = record
+        self.record, self.copies = record, KnownCopies(record, relatives)
         self.parameters = (reference.total if reference else round((record.parameters_billion or 0) * 1e9)) or None
 
     @cached_property
-    def _shapes(self) -> _Shapes:
+    def shapes(self) -> Shapes:
         structure = self.record.structure
-        return _shapes_of(structure) if structure else _Shapes(stand_in(self.parameters or 0, self.record))
-
-    @property
-    def shapes(self) -> Architecture:
-        return self._shapes.architecture
+        return _shapes_of(structure) if structure else Shapes(stand_in(self.parameters or 0, self.record))
 
     def estimate(
-        self, layout: Layout, source: WeightSource, label: str, sentence: str, format: Format | None
+        self, bits: WeightBits, source: WeightSource, label: str, sentence: str, format: Format | None
     ) -> Weights:
         """The best count may differ from the shapes', if those are approximate."""
         if self.parameters is None:
             return self.unknown(label, "no parameter count could be computed", format)
-        size, estimated = layout.total_bytes(self.shapes), self.record.counts.estimated
+        size, estimated = bits.total_bytes, self.record.counts.estimated
         # A GGUF file's count has no towers.
         if not (self.record.structure and estimated and self.parameters in (estimated.total, estimated.language)):
-            size = round(size * self.parameters / (self.shapes.parameters or 1))
-            layout = layout.fitted(self.shapes, size)
-        return Weights(size, size, source, label, sentence, self.shapes, layout, format)
+            size = round(size * self.parameters / (bits.architecture.parameters or 1))
+            bits = bits.fitted(size)
+        return Weights(size, size, source, label, sentence, bits, format)
 
     def unknown(self, label: str, reason: str, format: Format | None) -> Weights:
         sentence = f"The weights' size is unknown: {reason}."
-        return Weights(None, None, None, label, sentence, self.shapes, format=format, unknown_reason=reason)
+        return Weights(None, None, None, label, sentence, self.shapes.half_bits, format, unknown_reason=reason)
 
-    def gguf_layout(self, mix: str) -> Layout:
+    def gguf_bits(self, mix: str) -> WeightBits:
         fused = fuses_attention(self.record.model_type)
-        return self._shapes.gguf_layout(mix, fused=fused, mxfp4_experts=has_mxfp4_experts(self.record))
-
-    def recipe_layout(self, name: str) -> Layout:
-        return self._shapes.recipe_layout(name)
+        return self.shapes.gguf_bits(mix, fused=fused, mxfp4_experts=has_mxfp4_experts(self.record))
 
     @property
     def gguf_surplus(self) -> float:
@@ -139,7 +131,5 @@ def has_mxfp4_experts(record: Record) -> bool:
 
 def resized(weights: Weights, loaded_bytes: int | None) -> Weights:
     """The same weights, with their bits stretched to a size that is known. Nearly all of a GGUF file is quantised."""
-    layout = weights.layout
-    if loaded_bytes:
-        layout = layout.fitted(weights.shapes, loaded_bytes, evenly=weights.is_gguf)
-    return replace(weights, loaded_bytes=loaded_bytes, layout=layout)
+    bits = weights.bits.fitted(loaded_bytes, evenly=weights.is_gguf) if loaded_bytes else weights.bits
+    return weights._replace(loaded_bytes=loaded_bytes, bits=bits)

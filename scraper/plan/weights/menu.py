@@ -4,19 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from scraper.estimate.encodings import RECIPES
-from scraper.estimate.layout import HALF_BITS
+from scraper.estimate.weight_bits import HALF_BITS
 from scraper.plan.engines import EngineFacts
 from scraper.plan.model import Source
 from scraper.plan.weights.estimator import has_mxfp4_experts
-from scraper.plan.weights.published import (
-    checkpoint_of,
-    gguf_copies,
-    is_gguf_only,
-    likely_copy,
-    nearest_mix,
-    number_type,
-    usual_bits,
-)
+from scraper.plan.weights.published import KnownCopies, is_gguf_only, nearest_mix, number_type, usual_bits
 from scraper.schema.record import Record
 
 MIN_BITS = 4
@@ -59,7 +51,7 @@ def _checkpoint_items(source: Source, engine: EngineFacts) -> Iterator[MenuItem]
     if _is_copy(record):
         return
     for name, recipe in RECIPES.items():
-        is_published = checkpoint_of(name, record, source.relatives) or name in (copy.format for copy in record.copies)
+        is_published = source.copies.checkpoint(name) or name in (copy.format for copy in record.copies)
         if recipe.encoding.bits < _own_bits(record) and (is_published or name in engine.quants):
             is_made_on_loading = name in engine.on_loading and record.quantization is None
             yield MenuItem(name, recipe.encoding.bits, bool(is_published or is_made_on_loading))
@@ -67,7 +59,7 @@ def _checkpoint_items(source: Source, engine: EngineFacts) -> Iterator[MenuItem]
 
 def _gguf_items(source: Source, engine: EngineFacts) -> Iterator[MenuItem]:
     record = source.record
-    copies = list(gguf_copies(record, () if _is_copy(record) else source.relatives))
+    copies = (KnownCopies(record) if _is_copy(record) else source.copies).gguf
     if has_mxfp4_experts(record):
         yield MenuItem("MXFP4", MIN_BITS, is_available=bool(copies))
         return
@@ -77,4 +69,4 @@ def _gguf_items(source: Source, engine: EngineFacts) -> Iterator[MenuItem]:
         if (usual := usual_bits(nearest_mix(variant.name, bits))) >= MIN_BITS:
             yield MenuItem(variant.name, usual + min(bits, 2 * HALF_BITS) / 1000 * (usual < HALF_BITS), True)
     if not _is_copy(record):
-        yield from (MenuItem(name, usual_bits(name), bool(likely_copy(record, name))) for name in engine.quants)
+        yield from (MenuItem(name, usual_bits(name), bool(source.copies.likely_gguf(name))) for name in engine.quants)

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
 
 from scraper.common.ids import key_of, publisher_of
 from scraper.estimate.encodings import RECIPES
@@ -47,6 +48,7 @@ class Relatives:
         return [copy for key in keys for copy in self._copies.get(key, ()) if copy.id != record.id]
 
 
+@lru_cache(maxsize=1024)
 def known_name(quant: str, *, means_gguf: bool = False) -> str | None:
     """The usual spelling of a quantisation that can be estimated."""
     bare = re.sub(r"[\s_-]", "", quant.lower()).replace("bits", "bit")
@@ -91,62 +93,64 @@ def is_gguf_only(record: Record) -> bool:
     return record.quantization is not None and record.quantization.format == "gguf"
 
 
-def gguf_copies(record: Record, relatives: Sequence[Record]) -> Iterator[Copy]:
-    """The repositories with GGUF files of this model, the record's own first. Of some, only the id is known."""
-    for source in (record, *_same_model(record, relatives)):
-        # A lone variant's size is the record's too, unless its download was cut short.
-        is_whole = len(source.variants) != 1 or not source.memory.weights_unknown_reason
-        if is_whole and (variants := [variant for variant in source.variants if variant.bytes]):
-            facts = {"projector_bytes": source.projector_bytes, "revision": source.revision}
-            yield Copy.model_validate({"id": source.id, "format": "gguf", "variants": variants} | facts)
-    yield from (copy for copy in record.copies if copy.format == "gguf")
+class KnownCopies:
+    """The repositories that have one model's weights in a quantised form. `relatives` are from `Relatives.of`."""
+
+    def __init__(self, record: Record, relatives: Sequence[Record] = ()) -> None:
+        self.record = record
+        # Pruned models and draft heads name a base too. The publisher's own copy leads, then the most downloaded.
+        self.relatives = sorted(
+            (copy for copy in relatives if _sizes_agree(record, copy)),
+            key=lambda copy: (publisher_of(copy.id) != publisher_of(record.id), -(copy.downloads or 0), copy.id),
+        )
+
+    @cached_property
+    def gguf(self) -> list[Copy]:
+        """Those with GGUF files, the record's own first. Of some, only the id is known."""
+        recorded = filter(None, map(_as_gguf_copy, (self.record, *self.relatives)))
+        return [*recorded, *(copy for copy in self.record.copies if copy.format == "gguf")]
+
+    def likely_gguf(self, mix: str) -> Copy | None:
+        """One of which only the id is known, and that is likely to have this type."""
+        for copy in self.gguf:
+            has_further = mix in _FURTHER_TYPES and publisher_of(copy.id) in _ACCOUNTS_WITH_FURTHER_TYPES
+            if not copy.variants and (mix in _TYPES_OF_ALL or has_further):
+                return copy
+        return None
+
+    def checkpoint(self, name: str) -> Record | None:
+        """The record itself if it is of that kind, or else the best copy that is."""
+        record, kind = self.record, number_type(self.record)
+        has_its_bits = record.quantization and kind is None and record.quantization.bits == RECIPES[name].encoding.bits
+        if record.quantization and (name == kind or has_its_bits) and record.memory.weight_bytes:
+            return record
+        return next((copy for copy in self.relatives if is_served(copy) and number_type(copy) == name), None)
 
 
-def likely_copy(record: Record, mix: str) -> Copy | None:
-    """A GGUF repository of which only the id is known, and that is likely to have this type."""
-    for copy in record.copies:
-        has_further = mix in _FURTHER_TYPES and publisher_of(copy.id) in _ACCOUNTS_WITH_FURTHER_TYPES
-        if copy.format == "gguf" and not copy.variants and (mix in _TYPES_OF_ALL or has_further):
-            return copy
-    return None
+def _as_gguf_copy(record: Record) -> Copy | None:
+    # A lone variant's size is the record's too, unless its download was cut short.
+    is_whole = len(record.variants) != 1 or not record.memory.weights_unknown_reason
+    if not (is_whole and (variants := [variant for variant in record.variants if variant.bytes])):
+        return None
+    return Copy(
+        id=record.id, format="gguf", variants=variants, projector_bytes=record.projector_bytes, revision=record.revision
+    )
 
 
-def variants_of_type(copy: Copy, names: Iterable[str]) -> list[Variant]:
+def variants_of_type(copy: Copy, names: tuple[str, ...]) -> list[Variant]:
     """The files with one of these names, and then those that have one as a word, largest first."""
-    words = "|".join(map(re.escape, names))
-    within = re.compile(rf"(?<![a-z0-9_])(?:{words})(?![a-z0-9_])", re.IGNORECASE)
-    found = [variant for variant in copy.variants if variant.bytes and within.search(variant.name)]
-    return sorted(found, key=lambda variant: (not within.fullmatch(variant.name), -variant.bytes))
+    found = [variant for variant in copy.variants if variant.bytes and _has_word(variant.name, names)]
+    return sorted(found, key=lambda variant: (variant.name.lower() not in map(str.lower, names), -variant.bytes))
 
 
-def checkpoint_of(name: str, record: Record, relatives: Sequence[Record]) -> Record | None:
-    """The record itself if it is of that kind, or else the best copy that is."""
-    quantization = record.quantization
-    is_of_kind = quantization and (
-        name == number_type(record)
-        or (number_type(record) is None and quantization.bits == RECIPES[name].encoding.bits)
-    )
-    if is_of_kind and record.memory.weight_bytes:
-        return record
-    return next(
-        (copy for copy in _same_model(record, relatives) if is_served(copy) and number_type(copy) == name), None
-    )
+@lru_cache(maxsize=4096)
+def _has_word(text: str, words: tuple[str, ...]) -> bool:
+    return bool(re.search(rf"(?<![a-z0-9_])(?:{'|'.join(map(re.escape, words))})(?![a-z0-9_])", text, re.IGNORECASE))
 
 
 def is_served(record: Record) -> bool:
     """Whether it is a quantised checkpoint of known size that a server such as vLLM takes."""
     return bool(record.quantization and record.quantization.format not in _OTHER_ENGINES and record.memory.weight_bytes)
-
-
-def _same_model(record: Record, relatives: Sequence[Record]) -> list[Record]:
-    """Pruned models and draft heads name a base too. The publisher's own copy leads, then the most downloaded."""
-    if not relatives:
-        return []
-    publisher = key_of(record.id).partition("/")[0]
-    return sorted(
-        (copy for copy in relatives if _sizes_agree(record, copy)),
-        key=lambda copy: (key_of(copy.id).partition("/")[0] != publisher, -(copy.downloads or 0), copy.id),
-    )
 
 
 def _sizes_agree(record: Record, copy: Record) -> bool:

@@ -1,18 +1,17 @@
 """Which weights a deployment runs, and how many bytes each of them takes."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from functools import cache
 from math import ceil
 
 from scraper.common.errors import UsageError
 from scraper.common.text import printable
-from scraper.estimate.encodings import RECIPES, Recipe, recipe_layout, terms_layout
+from scraper.estimate.encodings import RECIPES, Recipe, recipe_bits, terms_bits
 from scraper.estimate.gguf_mix import MIXES
-from scraper.estimate.layout import HALF_BITS, Layout
+from scraper.estimate.weight_bits import HALF_BITS, WeightBits
 from scraper.plan.weights.estimator import (
-    SIXTEEN_BITS,
     Format,
+    Shapes,
     WeightEstimator,
     Weights,
     WeightSource,
@@ -22,17 +21,13 @@ from scraper.plan.weights.estimator import (
 from scraper.plan.weights.published import (
     DEFAULT_GGUF,
     QUANT_NAMES,
-    checkpoint_of,
-    gguf_copies,
     is_gguf_only,
     is_served,
     known_name,
-    likely_copy,
     nearest_mix,
     number_type,
     variants_of_type,
 )
-from scraper.schema.architecture import Architecture
 from scraper.schema.copies import Copy
 from scraper.schema.encoding import Encoding
 from scraper.schema.gguf import Variant
@@ -52,20 +47,19 @@ def choose_weights(
     *,
     quant: str | None = None,
     weight_bits: float | None = None,
-    relatives: Sequence[Record] = (),
     wants_gguf: bool | None = None,
 ) -> Weights:
-    """`relatives` are the model's quantised copies. `wants_gguf` says which files a name means, if that is settled."""
+    """`wants_gguf` says which files a name means, if that is settled."""
     record = estimator.record
     if weight_bits is not None:
         return _floor(estimator, weight_bits)
     if quant is not None:
-        return _quantised(estimator, quant, relatives, is_gguf_only(record) if wants_gguf is None else wants_gguf)
+        return _quantised(estimator, quant, is_gguf_only(record) if wants_gguf is None else wants_gguf)
     if is_gguf_only(record):
         return _default_gguf(estimator)
     if wants_gguf and has_mxfp4_experts(record):
-        return _quantised(estimator, "mxfp4", relatives, means_gguf=True)
-    if wants_gguf and record.quantization is None and (half := _published_gguf(estimator, _HALF_NAMES, relatives)):
+        return _quantised(estimator, "mxfp4", means_gguf=True)
+    if wants_gguf and record.quantization is None and (half := _published_gguf(estimator, _HALF_NAMES)):
         return half
     return _as_published(estimator, record)
 
@@ -79,7 +73,8 @@ def _floor(estimator: WeightEstimator, bits: float) -> Weights:
         f"{bits:g} bits for every weight is a floor: real quantisations add scales, and keep some weights wider. "
         "--quant gives a real size."
     )
-    return resized(Weights(size, size, "requested", label, sentence, estimator.shapes, Layout.uniform(bits)), size)
+    uniform = WeightBits.uniform(estimator.shapes.architecture, bits)
+    return Weights(size, size, "requested", label, sentence, uniform.fitted(size))
 
 
 def _as_published(estimator: WeightEstimator, source: Record) -> Weights:
@@ -89,8 +84,8 @@ def _as_published(estimator: WeightEstimator, source: Record) -> Weights:
         return estimator.unknown(label, memory.weights_unknown_reason or "the record doesn't hold it", format)
     if not stored:
         sentence = "The repository doesn't say what precision its weights have, so they are sized at 16 bits."
-        assumed = estimator.estimate(SIXTEEN_BITS, "assumed", label, sentence, None)
-        return replace(assumed, repository=source.id, revision=source.revision)
+        assumed = estimator.estimate(estimator.shapes.half_bits, "assumed", label, sentence, None)
+        return assumed._replace(repository=source.id, revision=source.revision)
 
     mean_bits = 8 * stored / estimator.parameters if estimator.parameters else HALF_BITS
     is_wide = not format and mean_bits >= _WIDE_FROM
@@ -105,18 +100,18 @@ def _as_published(estimator: WeightEstimator, source: Record) -> Weights:
     elif not format and mean_bits < _NARROW_BELOW:
         label = f"about {mean_bits:.0f}-bit"
     origin = origin if source is estimator.record else "variant"
-    layout = _published_layout(source, estimator.shapes, mean_bits)
-    weights = Weights(stored, loaded, origin, label, sentence, estimator.shapes, layout, format)
-    return resized(replace(weights, repository=source.id, revision=source.revision, is_stored_wide=is_wide), loaded)
+    bits = _published_bits(source, estimator.shapes, mean_bits)
+    weights = Weights(stored, loaded, origin, label, sentence, bits, format)
+    return resized(weights._replace(repository=source.id, revision=source.revision, is_stored_wide=is_wide), loaded)
 
 
-def _published_layout(source: Record, shapes: Architecture, mean_bits: float) -> Layout:
+def _published_bits(source: Record, shapes: Shapes, mean_bits: float) -> WeightBits:
     if source.memory.packing:
-        return terms_layout(source.memory.packing.terms, shapes)
+        return terms_bits(source.memory.packing.terms, shapes.architecture)
     if source.quantization is None:
-        return SIXTEEN_BITS
+        return shapes.half_bits
     bare = Recipe(source.quantization.format, Encoding("", source.quantization.bits or mean_bits), "")
-    return recipe_layout(RECIPES.get(number_type(source) or "", bare), shapes)
+    return recipe_bits(RECIPES.get(number_type(source) or "", bare), shapes.architecture)
 
 
 def _published_format(source: Record) -> Format | None:
@@ -137,20 +132,20 @@ def _label(format: Format | None) -> str:
     return f"{numbers} ({format.method})" if numbers and numbers != format.method else format.method
 
 
-def _quantised(estimator: WeightEstimator, quant: str, relatives: Sequence[Record], means_gguf: bool) -> Weights:
+def _quantised(estimator: WeightEstimator, quant: str, means_gguf: bool) -> Weights:
     record, name = estimator.record, known_name(quant, means_gguf=means_gguf)
-    spellings = [quant, name or quant]
+    spellings = (quant, name or quant)
     # Some names are both a checkpoint's and a GGUF file's.
     if name in ("mxfp4", "MXFP4_MOE") and means_gguf and record.architecture == "moe":
-        name, spellings = "MXFP4_MOE", ["MXFP4", "MXFP4_MOE"]
-    if name in RECIPES and (checkpoint := checkpoint_of(name, record, relatives)):
+        name, spellings = "MXFP4_MOE", ("MXFP4", "MXFP4_MOE")
+    if name in RECIPES and (checkpoint := estimator.copies.checkpoint(name)):
         return _as_published(estimator, checkpoint)
     if name in _HALF_NAMES and not means_gguf:
         return _unquantised(estimator)
-    if (means_gguf or name not in RECIPES) and (variant := _published_gguf(estimator, spellings, relatives)):
+    if (means_gguf or name not in RECIPES) and (variant := _published_gguf(estimator, spellings)):
         return variant
     if name is None:
-        names = {printable(each.name, 40) for copy in gguf_copies(record, relatives) for each in copy.variants}
+        names = {printable(each.name, 40) for copy in estimator.copies.gguf for each in copy.variants}
         published = ", ".join(sorted(names - set(QUANT_NAMES)))
         raise UnknownQuantError(
             f"{printable(quant, 40)!r} is not a known quantisation; use best, published, one of "
@@ -161,81 +156,82 @@ def _quantised(estimator: WeightEstimator, quant: str, relatives: Sequence[Recor
 
 
 def _unquantised(estimator: WeightEstimator) -> Weights:
-    if estimator.record.quantization is None and (own := _as_published(estimator, estimator.record)).label == _label(
-        None
-    ):
+    record, label = estimator.record, _label(None)
+    if record.quantization is None and (own := _as_published(estimator, record)).label == label:
         return own
     sentence = "The repository has no 16-bit checkpoint, so one is sized from its parameters."
-    return estimator.estimate(SIXTEEN_BITS, "quantized", _label(None), sentence, None)
+    return estimator.estimate(estimator.shapes.half_bits, "quantized", label, sentence, None)
 
 
 def _default_gguf(estimator: WeightEstimator) -> Weights:
     """Q4_K_M, as llama.cpp's own downloader picks, or else the variant nearest to it in size."""
     chosen = _estimated_gguf(estimator, DEFAULT_GGUF)
-    own = next((copy for copy in gguf_copies(estimator.record, ()) if copy.id == estimator.record.id), None)
+    own = next((copy for copy in estimator.copies.gguf if copy.id == estimator.record.id), None)
     if own:
         usual = chosen.stored_bytes or 0
         nearest = min(own.variants, key=lambda variant: (variant.name != DEFAULT_GGUF, abs(variant.bytes - usual)))
-        chosen = _variant(estimator, own, nearest, relatives=())
+        chosen = _variant(estimator, own, nearest)
         if len(own.variants) == 1:  # there is no choice to speak of
             return chosen
-    return replace(chosen, sentence=f"{chosen.sentence} {chosen.label} is the default; --quant picks another.")
+    return chosen._replace(sentence=f"{chosen.sentence} {chosen.label} is the default; --quant picks another.")
 
 
-def _published_gguf(estimator: WeightEstimator, names: Sequence[str], relatives: Sequence[Record]) -> Weights | None:
-    found = [(copy, variants_of_type(copy, names)) for copy in gguf_copies(estimator.record, relatives)]
+def _published_gguf(estimator: WeightEstimator, names: tuple[str, ...]) -> Weights | None:
+    found = [(copy, variants_of_type(copy, names)) for copy in estimator.copies.gguf]
     lower = [name.lower() for name in names]
     # A file of that very name comes before one that only has the name in its own, such as UD-Q4_K_M.
     found = sorted((pair for pair in found if pair[1]), key=lambda pair: pair[1][0].name.lower() not in lower)
     if not found:
         return None
     copy, (variant, *others) = found[0]
-    weights = _variant(estimator, copy, variant, relatives)
+    weights = _variant(estimator, copy, variant)
     if not others:
         return weights
     rest = ", ".join(printable(other.name, 60) for other in others)
-    return replace(weights, sentence=f"{weights.sentence} Other files have that type, and --quant takes: {rest}.")
+    return weights._replace(sentence=f"{weights.sentence} Other files have that type, and --quant takes: {rest}.")
 
 
+@cache
 def _gguf(mix: str) -> Format:
     return Format("gguf", has_superblocks="_K" in mix or mix.startswith("IQ"))
 
 
-def _variant(estimator: WeightEstimator, copy: Copy, variant: Variant, relatives: Sequence[Record]) -> Weights:
+def _variant(estimator: WeightEstimator, copy: Copy, variant: Variant) -> Weights:
     # llama.cpp skips the multi-token-prediction layers in a file.
-    count = next((each.counts.gguf for each in (estimator.record, *relatives) if each.id == copy.id), None)
+    records = (estimator.record, *estimator.copies.relatives)
+    count = next((each.counts.gguf for each in records if each.id == copy.id), None)
     surplus = 1 + count.mtp / count.total if count and count.mtp and count.total else estimator.gguf_surplus
     label, loaded = printable(variant.name, 60), round(variant.bytes / surplus)
     sentence = f"The weights are the {label} published in {printable(copy.id)}, at the size of its files."
     mix = nearest_mix(variant.name, 8 * loaded / (estimator.parameters or loaded))
     # Its downloader takes the first file with the tag in its path.
     namesakes = [each for each in copy.variants if variant.name.lower() in "".join(each.files).lower()]
-    weights = Weights(
-        *(variant.bytes, loaded, "variant", label, sentence, estimator.shapes, estimator.gguf_layout(mix), _gguf(mix)),
+    bits = estimator.gguf_bits(mix).fitted(loaded, evenly=True)
+    return Weights(
+        *(variant.bytes, loaded, "variant", label, sentence, bits, _gguf(mix)),
         repository=copy.id,
         revision=copy.revision,
         files=tuple(variant.files),
         tag=variant.name if namesakes == [variant] and _TAG.fullmatch(variant.name) else None,
         projector_bytes=copy.projector_bytes or 0,
     )
-    return resized(weights, loaded)
 
 
 def _estimated_gguf(estimator: WeightEstimator, name: str) -> Weights:
-    copy = likely_copy(estimator.record, name)
+    copy = estimator.copies.likely_gguf(name)
     lack = f"The files of {printable(copy.id)} are unknown" if copy else f"No published {name} is known"
     sentence = f"{lack}, so the size of {name} is estimated from llama.cpp's mix of types{_caveat(estimator)}."
-    towers = sum(block.parameters for block in estimator.shapes.towers)
+    towers = sum(block.parameters for block in estimator.shapes.architecture.towers)
     if copy:
         sentence += " Such a repository usually has that type."
     if towers:
         sentence += " The vision or audio towers are in a further file."
-    weights = estimator.estimate(estimator.gguf_layout(name), "quantized", name, sentence, _gguf(name))
+    weights = estimator.estimate(estimator.gguf_bits(name), "quantized", name, sentence, _gguf(name))
     stored = weights.loaded_bytes and round(weights.loaded_bytes * estimator.gguf_surplus)
     if copy is None:
-        return replace(weights, stored_bytes=stored)
+        return weights._replace(stored_bytes=stored)
     projector, tag = towers * HALF_BITS // 8, name.removesuffix("_MOE")
-    return replace(weights, stored_bytes=stored, repository=copy.id, tag=tag, projector_bytes=projector)
+    return weights._replace(stored_bytes=stored, repository=copy.id, tag=tag, projector_bytes=projector)
 
 
 def _recipe(estimator: WeightEstimator, name: str) -> Weights:
@@ -246,11 +242,11 @@ def _recipe(estimator: WeightEstimator, name: str) -> Weights:
         return own
     if copy is None or weights.repository:
         return weights
-    weights = replace(weights, repository=copy.id, revision=copy.revision)
+    weights = weights._replace(repository=copy.id, revision=copy.revision)
     sentence = f"The weights are those published in {printable(copy.id)}, at "
     if not (size := copy.weight_bytes):
-        return replace(weights, sentence=f"{sentence}a size estimated from the usual layout.")
-    published = replace(weights, stored_bytes=size, source="variant", sentence=f"{sentence}the size of its files.")
+        return weights._replace(sentence=f"{sentence}a size estimated from the usual layout.")
+    published = weights._replace(stored_bytes=size, source="variant", sentence=f"{sentence}the size of its files.")
     return resized(published, size)
 
 
@@ -259,7 +255,7 @@ def _own_four_bits(estimator: WeightEstimator) -> Weights | None:
     if not (is_served(estimator.record) and number_type(estimator.record) in ("mxfp4", "nvfp4")):
         return None
     own = _as_published(estimator, estimator.record)
-    return replace(own, sentence=f"No published int4 is known, but {own.label} has four bits too. {own.sentence}")
+    return own._replace(sentence=f"No published int4 is known, but {own.label} has four bits too. {own.sentence}")
 
 
 def _estimated_recipe(estimator: WeightEstimator, name: str) -> Weights:
@@ -270,10 +266,10 @@ def _estimated_recipe(estimator: WeightEstimator, name: str) -> Weights:
         f"and the embedding and head at 16 bits{_caveat(estimator)}."
     )
     format = Format(recipe.method, name, encoding.bits, encoding.group_size, None, encoding.activation_bits)
-    weights = estimator.estimate(estimator.recipe_layout(name), "quantized", name, sentence, format)
+    weights = estimator.estimate(estimator.shapes.recipe_bits(name), "quantized", name, sentence, format)
     if number_type(record) == name:  # these are its own weights, of which only the size is unknown
         sentence = f"The size of the published {name} is unknown, so it is estimated from the usual layout."
-        return replace(weights, sentence=sentence, repository=record.id, revision=record.revision)
+        return weights._replace(sentence=sentence, repository=record.id, revision=record.revision)
     own_format = _published_format(record) if is_served(record) else None
     if own_format and own_format.bits and own_format.bits <= encoding.bits:
         # What its publisher left wide is unlikely to bear quantising.
@@ -281,7 +277,7 @@ def _estimated_recipe(estimator: WeightEstimator, name: str) -> Weights:
         if (own.loaded_bytes or 0) > (weights.loaded_bytes or 0):
             sentence = f"No published {name} is known. It is estimated at the size of the published {own.label}."
             size = own.loaded_bytes
-            return replace(weights, stored_bytes=size, loaded_bytes=size, layout=own.layout, sentence=sentence)
+            return weights._replace(stored_bytes=size, loaded_bytes=size, bits=own.bits, sentence=sentence)
     return weights
 
 
