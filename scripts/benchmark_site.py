@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from scraper.dataset.paths import DATASET
-from scraper.dataset.read import read_dataset
+from scraper.dataset.read import parse_dataset, read_dataset
 from scraper.schema.gguf import Variant
 from scraper.schema.hardware import Memory
 from scraper.schema.quantization import Quantization
@@ -90,9 +90,9 @@ def main() -> None:
     options = parser.parse_args()
     dataset = invent(read_dataset(options.dataset), options.models, options.own_size)
     with tempfile.TemporaryDirectory() as folder:
-        site, text = options.out or Path(folder), dataset.model_dump_json()
+        site, text = options.out or Path(folder), dataset.model_dump_json().encode()
         start = time.process_time()
-        dataset = Dataset.model_validate_json(text)
+        dataset = parse_dataset(text, "the invented dataset")
         reading = time.process_time() - start
         build_site(dataset, site)
         building = time.process_time() - start - reading

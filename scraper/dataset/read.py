@@ -17,7 +17,7 @@ from scraper.common.jsonio import Json, parse_json
 from scraper.dataset.upgrade import is_flat, upgrade, with_own_keys_set_aside, writable
 from scraper.dataset.userfiles import describe_faults, read_user_file
 from scraper.schema.base import JsonObject
-from scraper.schema.record import SCHEMA_VERSION, Dataset, FlatRecord, Metadata, Record
+from scraper.schema.record import SCHEMA_VERSION, SHAPE_KEYS, Dataset, FlatRecord, Metadata, Record
 
 
 class InvalidDatasetError(CensusError):
@@ -119,8 +119,8 @@ def _read_records(rows: list[Any], faults: list[str], *, strict: bool) -> Iterat
         name = keys["id"] if isinstance(keys.get("id"), str) and keys["id"] else f"models[{position}]"
         if strict and keys:
             faults += [f"{name}: {key}: missing" for key in FlatRecord.model_fields if key not in keys]
-        # A model and its fine-tunes have the same shapes, which are most of a record, so each is checked and held once.
-        texts = [(key, repr(keys[key])) for key in ("compute", "structure") if key in keys]
+        # Shapes that several records have are checked and held once.
+        texts = [(key, repr(keys[key])) for key in SHAPE_KEYS if key in keys]
         known = {text[0]: parts[text] for text in texts if text in parts}
         try:
             record = Record.model_validate(keys | _own_keys(keys, Record) | known if keys else row, strict=strict)

@@ -15,6 +15,8 @@ from scraper.schema.quantization import Quantization
 from scraper.schema.structure import Structure
 
 SCHEMA_VERSION: Final = 1
+# Most of a record, and the same for a model and its fine-tunes.
+SHAPE_KEYS: Final = ("compute", "structure")
 
 ParamSource = Literal["manual_override", "stated", "safetensors", "estimated", "gguf", "base_model"]
 

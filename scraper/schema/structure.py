@@ -9,7 +9,6 @@ from pydantic import (
     NonNegativeFloat,
     NonNegativeInt,
     PositiveInt,
-    SerializerFunctionWrapHandler,
     model_serializer,
     model_validator,
 )
@@ -33,10 +32,10 @@ class _Terse(JsonObject):
     model_config = ConfigDict(json_schema_serialization_defaults_required=False)
 
     # With a return type, pydantic would publish that type in place of the fields.
-    @model_serializer(mode="wrap")
-    def _without_defaults(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]
-        values, defaults = vars(self), _defaults_of(type(self))
-        return {key: value for key, value in serialize(self).items() if values[key] != defaults[key]}
+    @model_serializer
+    def _without_defaults(self):  # type: ignore[no-untyped-def]
+        defaults = _defaults_of(type(self))
+        return {key: value for key, value in vars(self).items() if value != defaults[key]}
 
 
 @cache

@@ -6,6 +6,8 @@ from collections.abc import Container, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from pydantic_core import to_json
+
 from scraper.common.errors import BadInputError
 from scraper.common.ids import is_model_id, key_of
 from scraper.common.jsonio import parse_object
@@ -14,7 +16,7 @@ from scraper.dataset.typescript import declare_types
 from scraper.schema.base import JsonObject
 from scraper.schema.history import Event
 from scraper.schema.listings import Index, ModelHistory
-from scraper.schema.record import Dataset, Record
+from scraper.schema.record import SHAPE_KEYS, Dataset, Record
 from scraper.site.changes import timelines
 from scraper.site.index import index_entry
 
@@ -29,7 +31,7 @@ _UNSAFE = re.compile(r"(?:^|/)(?:_|(?:con|prn|aux|nul|com\d|lpt\d)(?:[./]|$))|\.
 
 def render_api(dataset: Dataset, history: Sequence[Event]) -> dict[str, bytes]:
     """Path to content, with the whole dataset. The index comes last, so that it never names a file that is missing."""
-    texts = {id(record): record.model_dump_json().encode() for record in dataset.models}
+    texts = dict(_as_texts(dataset.models))
     # Records are slow to write, so each is written once for both its own file and the dataset.
     others = dataset.model_dump_json(exclude={"models"}).encode().removesuffix(b"}")
     files = {"models.json": b'%s,"models":[%s]}' % (others, b",".join(texts[id(each)] for each in dataset.models))}
@@ -47,6 +49,16 @@ def render_api(dataset: Dataset, history: Sequence[Event]) -> dict[str, bytes]:
     return files
 
 
+def _as_texts(records: Sequence[Record]) -> Iterator[tuple[int, bytes]]:
+    """Each record's identity and its JSON. Shapes that several records share are turned into text once."""
+    shapes: dict[tuple[int, ...], bytes] = {}
+    for record in records:
+        identities = tuple(id(getattr(record, key)) for key in SHAPE_KEYS)
+        if identities not in shapes:
+            shapes[identities] = to_json(record, include=set(SHAPE_KEYS))
+        yield id(record), b"%s,%s" % (to_json(record, exclude=set(SHAPE_KEYS))[:-1], shapes[identities][1:])
+
+
 def record_files(dataset: Dataset) -> dict[str, Record]:
     """By the path of each one's files within their folders, in the index's order."""
     records, taken = {}, set()
@@ -58,7 +70,7 @@ def record_files(dataset: Dataset) -> dict[str, Record]:
 
 
 def edition_of(dataset: Dataset) -> str:
-    names = "\n".join([dataset.metadata.updated_at, *record_files(dataset)])
+    names = "\n".join([dataset.metadata.updated_at, *sorted(record.id for record in dataset.models)])
     return hashlib.sha256(names.encode(errors="backslashreplace")).hexdigest()[:12]
 
 
