@@ -1,6 +1,7 @@
 """Reading and checking a dataset file. Every fault names its record and field."""
 
 import gc
+import marshal
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ from scraper.dataset.upgrade import is_flat, upgrade, with_own_keys_set_aside, w
 from scraper.dataset.userfiles import describe_faults, read_user_file
 from scraper.schema.base import JsonObject
 from scraper.schema.record import SCHEMA_VERSION, SHAPE_KEYS, Dataset, FlatRecord, Metadata, Record
+
+_PLAIN_MARSHAL = 2  # the last format in which equal values always give equal bytes
 
 
 class InvalidDatasetError(CensusError):
@@ -112,7 +115,7 @@ def _require_known_format(document: Any, name: str) -> None:
 
 
 def _read_records(rows: list[Any], faults: list[str], *, strict: bool) -> Iterator[Record]:
-    parts: dict[tuple[str, str], object] = {}
+    parts: dict[tuple[str, bytes], object] = {}
     for position, row in enumerate(rows):
         rows[position] = None  # or a large file is held twice
         keys = with_own_keys_set_aside(row) if isinstance(row, dict) else {}
@@ -120,7 +123,7 @@ def _read_records(rows: list[Any], faults: list[str], *, strict: bool) -> Iterat
         if strict and keys:
             faults += [f"{name}: {key}: missing" for key in FlatRecord.model_fields if key not in keys]
         # Shapes that several records have are checked and held once.
-        texts = [(key, repr(keys[key])) for key in SHAPE_KEYS if key in keys]
+        texts = [(key, marshal.dumps(keys[key], _PLAIN_MARSHAL)) for key in SHAPE_KEYS if key in keys]
         known = {text[0]: parts[text] for text in texts if text in parts}
         try:
             record = Record.model_validate(keys | _own_keys(keys, Record) | known if keys else row, strict=strict)

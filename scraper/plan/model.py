@@ -16,7 +16,7 @@ from scraper.schema.hardware import Compute
 from scraper.schema.record import Record
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Model:
     """What is to be served."""
 

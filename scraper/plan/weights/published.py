@@ -63,14 +63,15 @@ def usual_bits(mix: str) -> float:
 
 def nearest_mix(variant_name: str, bits: float) -> str:
     """The llama.cpp type that a published variant is, or else is most like."""
-    name = variant_name.upper()
+    return _named_mix(variant_name.upper()) or min(MIXES, key=lambda mix: abs(usual_bits(mix) - bits))
+
+
+@lru_cache(maxsize=1024)
+def _named_mix(name: str) -> str | None:
     if named := next((mix for mix in _LONGEST_FIRST if mix in name), None):
         return named
-    if "MXFP4" in name:
-        return "MXFP4_MOE"
-    if (family := _K_QUANT.search(name)) and (named := known_name(family[0])):
-        return named
-    return min(MIXES, key=lambda mix: abs(usual_bits(mix) - bits))
+    family = _K_QUANT.search(name)
+    return "MXFP4_MOE" if "MXFP4" in name else family and known_name(family[0])
 
 
 def number_type(record: Record) -> str | None:
