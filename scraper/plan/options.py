@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 from scraper.common import quantities as read
 from scraper.common.errors import UsageError
 from scraper.common.text import printable
-from scraper.plan.engines import read_engine
+from scraper.plan.engines import ENGINE_FACTS, read_engine
 
 if TYPE_CHECKING:
     from scraper.plan.devices.catalog import Gpu
@@ -92,7 +92,9 @@ class Options:
         read.read_bandwidth, "GB/S", f"The RAM's bandwidth. Default: {DEFAULT_RAM_BANDWIDTH_GBS}."
     )
 
-    engine: str | None = _option(read_engine, "vllm|llama.cpp", "Default: the one that suits the weights and device.")
+    engine: str | None = _option(
+        read_engine, "|".join(ENGINE_FACTS), "Default: the one that suits the weights and device."
+    )
     tp: int | None = _of_hardware(_count, "N", "Tensor-parallel size. Default: chosen for you.")
     pp: int | None = _of_hardware(_count, "N", "Pipeline stages.")
     dp: int | None = _of_hardware(_count, "N", "Data-parallel size. Give one of the three, and the rest are 1.")

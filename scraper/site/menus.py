@@ -16,8 +16,7 @@ from scraper.plan.weights.published import Relatives
 from scraper.schema.record import Record
 
 # What the page offers for every model, published or not.
-USUAL_QUANTS = {name: list(facts.quants) for name, facts in ENGINE_FACTS.items()}
-USUAL_QUANTS["llama.cpp"].append("Q3_K_M")
+USUAL_QUANTS = {name: facts.quants + facts.on_request for name, facts in ENGINE_FACTS.items()}
 OWN_REPOSITORY = "."
 
 # Records of one structure that differ only in these have the same menu, as a fine-tune and its base do.

@@ -5,7 +5,8 @@ import json
 import pytest
 
 import scraper
-from scraper.plan.engines.support import llama_cpp_support, vllm_support
+from scraper.plan.engines.llama_cpp.loading import llama_cpp_support
+from scraper.plan.engines.vllm.loading import vllm_support
 from scraper.plan.weights.estimator import Format
 from scraper.schema.loading import Loading
 from tests.samples import llama

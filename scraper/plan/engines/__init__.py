@@ -26,6 +26,7 @@ class EngineFacts:
     for_servers: bool
     quants: list[str]
     on_loading: list[str]
+    on_request: list[str]
     constants: dict[str, Any]
 
 

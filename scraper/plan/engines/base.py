@@ -1,4 +1,4 @@
-"""What every engine's package provides."""
+"""What every engine's module provides."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ class Verdict:
 
 
 class Engine(Protocol):
-    """A package of rules."""
+    """A module of rules."""
 
     FACTS: EngineFacts
 

@@ -11,21 +11,3 @@ from scraper.plan.engines.llama_cpp.layouts import (
     why_invalid,
 )
 from scraper.plan.engines.llama_cpp.memory import place
-
-__all__ = [
-    "FACTS",
-    "command",
-    "describe_layout",
-    "judge",
-    "max_stages",
-    "must_be_made",
-    "notes",
-    "offloads",
-    "place",
-    "single_stage_layouts",
-    "suits",
-    "support",
-    "tie_break_key",
-    "warnings",
-    "why_invalid",
-]

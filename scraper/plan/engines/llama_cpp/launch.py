@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from scraper.plan.core.candidate import Candidate
 from scraper.plan.engines.base import Verdict
+from scraper.plan.engines.llama_cpp.loading import llama_cpp_support
 from scraper.plan.engines.llama_cpp.memory import CACHE_TYPES, is_split_evenly
 from scraper.plan.engines.shell import Words, join_command, operand, path_to_make
-from scraper.plan.engines.support import Support, llama_cpp_support
+from scraper.plan.engines.support import Support
 from scraper.plan.model import Model
 from scraper.plan.request import Request
 

@@ -11,21 +11,3 @@ from scraper.plan.engines.vllm.layouts import (
     why_invalid,
 )
 from scraper.plan.engines.vllm.memory import place
-
-__all__ = [
-    "FACTS",
-    "command",
-    "describe_layout",
-    "judge",
-    "max_stages",
-    "must_be_made",
-    "notes",
-    "offloads",
-    "place",
-    "single_stage_layouts",
-    "suits",
-    "support",
-    "tie_break_key",
-    "warnings",
-    "why_invalid",
-]

@@ -10,9 +10,10 @@ from scraper.plan.core.types import Lengths
 from scraper.plan.devices.catalog import Gpu, NumberFormat
 from scraper.plan.engines.base import Verdict
 from scraper.plan.engines.shell import Words, join_command, operand, path_to_make
-from scraper.plan.engines.support import Support, table, vllm_support
+from scraper.plan.engines.support import Support
 from scraper.plan.engines.vllm.advice import memory_notes, memory_warnings
 from scraper.plan.engines.vllm.layouts import FACTS, has_whole_experts
+from scraper.plan.engines.vllm.loading import NEEDS, vllm_support
 from scraper.plan.engines.vllm.memory import default_limits
 from scraper.plan.model import Model
 from scraper.plan.request import Request
@@ -27,8 +28,7 @@ def suits(request: Request) -> bool:
     hardware, gpu = request.hardware, request.hardware.gpu
     if not hardware.cards or hardware.is_mixed or request.fixes_offload:
         return False
-    oldest = table("vllm")["needs"]["any"]["capability"]
-    is_too_old = gpu.compute_capability is not None and gpu.compute_capability < oldest
+    is_too_old = gpu.compute_capability is not None and gpu.compute_capability < NEEDS["any"].capability
     return not is_too_old and gpu.vendor != "intel" and (gpu.vendor == "nvidia" or not gpu.unified_memory)
 
 
