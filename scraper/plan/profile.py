@@ -130,43 +130,34 @@ def _distinct(lists: Iterable[list[T]]) -> list[T]:
 
 
 def _add_block(layer: Layer, block: Block, weights: Weights, number: int | None, *, has_widths: bool) -> None:
-    sums, used = _sum_weights(block, weights, number), float(block.used)
-    widths = [weight.shape[0] for weight in block.weights if weight.role is Role.DOWN and has_widths][-1:]
-    if block.kind is Kind.EXPERTS:
-        layer.experts.append(
-            Experts(block.copies, used, sum(widths), sums.divided_bytes, sums.copied_bytes, used * sums.flops)
-        )
-        return
-    layer.divided_bytes += sums.divided_bytes
-    layer.copied_bytes += sums.copied_bytes
-    layer.table_bytes += sums.table_bytes
-    layer.tied_bytes += sums.tied_bytes
-    layer.matmul_bytes += used * sums.matmul_bytes
-    layer.flops += used * sums.flops
-    layer.mlp_widths += widths
-    for heads, size in sums.key_value_bytes.items():
-        layer.key_value_bytes[heads] = layer.key_value_bytes.get(heads, 0) + size
-    if block.attention:
-        layer.attention += [block.attention] * block.repeat
-    if block.state:
-        layer.states += [block.state] * block.repeat
-
-
-def _sum_weights(block: Block, weights: Weights, number: int | None) -> Layer:
-    sums, heads = Layer(), block.attention.kv_heads if block.attention else 0
+    used, heads = float(block.used), block.attention.kv_heads if block.attention else 0
+    divided = copied = keys = matmul = flops = 0.0
+    widths: list[int] = []
     for weight in block.weights:
         numbers, role = block.repeat * prod(weight.shape), weight.role
         size, split = block.copies * numbers * weights.bits.of(block, weight, number) / 8, role.tensor_split
         if role.matmul:
-            sums.matmul_bytes += size
-            sums.flops += 2 * numbers
+            matmul, flops = matmul + size, flops + 2 * numbers
+        if role is Role.DOWN and has_widths:
+            widths = [weight.shape[0]]
         if weight.tied:
-            sums.tied_bytes += size if role is Role.HEAD else 0
+            layer.tied_bytes += size if role is Role.HEAD else 0
         elif split is Split.COPIED:
-            sums.copied_bytes += size
+            copied += size
         elif split is Split.KV_HEADS and heads:
-            sums.key_value_bytes[heads] = sums.key_value_bytes.get(heads, 0) + size
+            keys += size
         else:
-            sums.divided_bytes += size
-            sums.table_bytes += size if role in TABLES else 0
-    return sums
+            divided += size
+            layer.table_bytes += size if role in TABLES else 0
+    if block.kind is Kind.EXPERTS:
+        layer.experts.append(Experts(block.copies, used, sum(widths), divided, copied, used * flops))
+        return
+    layer.divided_bytes += divided
+    layer.copied_bytes += copied
+    layer.matmul_bytes += used * matmul
+    layer.flops += used * flops
+    layer.mlp_widths += widths
+    if keys:
+        layer.key_value_bytes[heads] = layer.key_value_bytes.get(heads, 0) + keys
+    layer.attention += [block.attention] * block.repeat if block.attention else ()
+    layer.states += [block.state] * block.repeat if block.state else ()
