@@ -7,8 +7,9 @@ from collections import Counter
 import pytest
 
 import scraper
-from scraper.common.errors import CensusError
+from scraper.common.errors import CensusError, UsageError
 from scraper.plan.devices.catalog import known_gpus
+from scraper.plan.request import Request
 from scraper.plan.weights.published import Relatives
 from scraper.site.menus import USUAL_QUANTS
 from tests.plan.samples import size_record
@@ -188,6 +189,7 @@ def test_a_plan_is_that_of_size(page, site, varied):
         {"gpu": "4090", "quant": "published"},
         {"gpu": "3060", "ram_gb": 64, "quant": "Q4_K_M"},
         {"gpu": "M4 Max 64GB", "context": "32k"},
+        {"gpu": "M4 Max", "ram_gb": 48},
         {"gpu": "RTX 5090 + RTX 5080"},
         {"gpu": "cpu", "ram_gb": 32},
         {"gpu": "T4", "gpus": 3, "cache_bits": 8},
@@ -203,6 +205,37 @@ def test_the_list_is_that_of_fit_and_in_its_order(page, site, varied, options):
     assert len(fitting) > 20
     assert [model_id for rows in pages.values() for model_id in rows] == fitting
     assert page.locator(".tally strong").text_content().startswith(f"{len(fitting)} models fit")
+
+
+def test_a_quantity_is_read_or_refused_as_on_the_command_line(page, site):
+    numbers = ["2", "0,500", "1,024", "1.000", "1.5", "1,000.5", "2e2", "5e-1", "-1", "0", "$3", "2 2"]
+    units = {
+        "users": ["k"],
+        "input_tokens": ["k", " tokens", "K tokens", "kb"],
+        "ram_gb": [" GB", "MiB", "t", "GB/s"],
+        "ram_bandwidth_gbs": [" GB/s", "gb", " TB/s", " tok/s"],
+        "min_speed": [" tok/s", "tps", " tokens/sec", " GB/s"],
+        "max_ttft": ["s", " seconds", " min", "/s"],
+        "price": ["/h", " USD/hour", "$", "/s"],
+    }
+    cases = [(key, number) for key in units for number in numbers]
+    cases += [(key, number + unit) for key in units for unit in units[key] for number in ("2", "1.5", "0,500")]
+
+    def read(key, text):
+        try:
+            return pytest.approx(getattr(Request.of({"gpu": "H100", key: text}), key))
+        except UsageError:
+            return None
+
+    visit(page, site)
+    values = page.evaluate(
+        """async (cases) => {
+          const { parse } = await import("./js/state.js");
+          return cases.map(([key, text]) => parse(key, text).value ?? null);
+        }""",
+        cases,
+    )
+    assert dict(zip(cases, values, strict=True)) == {case: read(*case) for case in cases}
 
 
 def test_the_other_gpus_are_those_of_compare_and_in_its_order(page, site, varied):

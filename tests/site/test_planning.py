@@ -162,6 +162,18 @@ def test_hardware_in_a_link_is_read_without_a_notice(page, site, link, words):
     assert page.locator(".notices").count() == 0
 
 
+def test_a_figure_that_a_named_device_overrules_is_not_left_in_the_form(page, site):
+    visit(page, site, gpu="2x4090", gpus=3, gpu_bandwidth_gbs=5000)
+    bandwidth, count = texts(page.locator(".notices li"))
+    assert bandwidth.endswith("gpu_bandwidth_gbs is ignored.") and count.endswith("gpus=3 is ignored.")
+    assert text(page.locator(".further summary")) == "Requests, targets, price and more cards"
+    show(page, gpu="4090", ram_gb=64)
+    page.get_by_label("Device").select_option("M4 Max 128GB")
+    assert page.get_by_label("RAM, GB").input_value() == ""
+    settle(page)
+    assert text(page.locator(".tally strong")).endswith("1 × M4 Max 128GB")
+
+
 @pytest.mark.parametrize(
     "state",
     [

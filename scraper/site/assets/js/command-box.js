@@ -37,7 +37,6 @@ function sizeCommand({ model, state, request }, { choice, best, exceeds }) {
     quant: state.quant === null ? "best" : (choice.quant ?? state.quant),
     gpus: exceeds ? null : state.gpus,
     context: isWithinContext ? state.context : null,
-    gpu_bandwidth_gbs: state.gpu ? null : state.gpu_bandwidth_gbs,
   };
   const given = WORKLOAD_KEYS.filter((key) => options[key] !== defaultOf(key));
   return shellWords([

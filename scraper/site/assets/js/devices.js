@@ -27,28 +27,39 @@ export function readCards(catalog, text) {
   );
 }
 
-/** The keys `gpu`, `gpus` and `gpu_memory_gb`, with each card under its own name, and like cards as a number. */
-export function settleDevice(catalog, { gpu: text, gpus, gpu_memory_gb: size }, notify) {
-  const none = { gpu: null, gpus, gpu_memory_gb: size };
+/** The hardware's keys, with each card under its own name, like cards as a number, and no figure that is not used. */
+export function settleDevice(catalog, state, notify) {
+  const { gpu: text, gpus } = state;
   const cards = text && readCards(catalog, text);
   if (text && !cards) notify(`“${text}” does not name one known GPU. Choose a device, or give its memory.`);
-  if (!cards) return none;
+  if (!cards) return { gpu: null };
   const [gpu] = cards;
-  if (!gpu) return { gpu: CPU, gpus: null, gpu_memory_gb: null };
-  if (cards.some((card) => card !== gpu)) {
-    const isJoined = cards.length <= MOST_MIXED_CARDS && !cards.some((card) => card.unified_memory);
-    if (isJoined) return { gpu: cards.map(({ name }) => name).join(" + "), gpus: null, gpu_memory_gb: null };
+  const isMixed = cards.some((card) => card !== gpu);
+  if (isMixed && (cards.length > MOST_MIXED_CARDS || cards.some((card) => card.unified_memory))) {
     notify(`Up to ${MOST_MIXED_CARDS} different cards can be joined, and none that shares the system's memory.`);
-    return none;
+    return { gpu: null };
   }
+  const named = { gpu_memory_gb: null, gpu_bandwidth_gbs: null };
+  if (state.gpu_bandwidth_gbs) notify("A device that is named has its own bandwidth, so gpu_bandwidth_gbs is ignored.");
+  if (gpus && cards.length > 1 && gpus !== cards.length)
+    notify(`“${text}” gives a number, so gpus=${gpus} is ignored.`);
+  if (!gpu) return { ...named, gpu: CPU, gpus: null };
+  if (isMixed) return { ...named, gpu: cards.map(({ name }) => name).join(" + "), gpus: null };
+  // A Mac's RAM is its GPU's memory.
+  const size = state.gpu_memory_gb ?? (gpu.vendor === "apple" && !/\d\s*g/i.test(text) && state.ram_gb);
   const sized = size && catalog.gpu(`${gpu.name.replace(/ \d+GB$/, "")} ${size}GB`);
   if (size && !sized) notify(`No ${gpu.name} with ${size} GB is known, so this is for its usual ${gpu.memory_gb} GB.`);
-  return { gpu: (sized || gpu).name, gpus: cards.length > 1 ? cards.length : gpus, gpu_memory_gb: null };
+  return {
+    ...named,
+    gpu: (sized || gpu).name,
+    gpus: cards.length > 1 ? cards.length : gpus,
+    ram_gb: gpu.unified_memory ? null : state.ram_gb,
+  };
 }
 
 /** Such as `2 × H100 SXM`, or `RTX 5090 + RTX 5080 with 64 GB of RAM`. */
-export function hardwareInWords({ cards, isMixed, ramGb, gpu }, count) {
+export function hardwareInWords({ cards, isMixed, ramGb }, count) {
   const names = cards.map(({ name }) => name).join(" + ");
   const devices = isMixed ? names : names ? `${integer(count)} × ${names}` : "the CPU";
-  return ramGb && !gpu.unified_memory ? `${devices} with ${ramGb} GB of RAM` : devices;
+  return ramGb ? `${devices} with ${ramGb} GB of RAM` : devices;
 }

@@ -10,7 +10,7 @@ import { requestOf } from "./plan/request.js";
 
 export function requestFor(catalog, state) {
   const cards = state.gpu ? readCards(catalog, state.gpu) : null;
-  const ram = cards?.[0]?.unified_memory ? null : (state.ram_gb ?? (state.gpu === CPU ? USUAL_RAM_GB : null));
+  const ram = state.ram_gb ?? (state.gpu === CPU ? USUAL_RAM_GB : null);
   return requestOf({ ...state, ram_gb: ram }, cards, catalog.hardware.defaults);
 }
 

@@ -1,6 +1,6 @@
 // The page's whole state lives in the query string. A value that makes no sense there is set aside with a notice.
 
-import { readBillions, readCount, readGigabytes, readRate, readSeconds, readTokens } from "./units.js";
+import * as units from "./units.js";
 
 export const MOST_COMPARED = 4;
 export const MOST_TOKENS = 2 ** 27;
@@ -20,11 +20,11 @@ const within = (read, low, high) => (raw) => {
   return value !== null && value >= low && value <= high ? value : null;
 };
 const whole = (most) => ({
-  read: (raw) => (Number.isInteger(readCount(raw)) ? within(readCount, 1, most)(raw) : null),
+  read: (raw) => (Number.isInteger(units.readCount(raw)) ? within(units.readCount, 1, most)(raw) : null),
   hint: `Use a whole number from 1 to ${most.toLocaleString("en")}.`,
 });
-const size = { read: readBillions, hint: "Write it like 70B, 1.5T or 500M." };
-const length = { read: within(readTokens, 1, MOST_TOKENS), hint: "Write it like 8192, 32k or 1M, up to 128M." };
+const size = { read: units.readBillions, hint: "Write it like 70B, 1.5T or 500M." };
+const length = { read: within(units.readTokens, 1, MOST_TOKENS), hint: "Write it like 8192, 32k or 1M, up to 128M." };
 const positive = (read, example) => ({ read: within(read, 0.001, 1e6), hint: `Write it like ${example}.` });
 const day = {
   read: (raw) => (/^\d{4}-\d\d-\d\d$/.test(raw) && !Number.isNaN(Date.parse(raw)) ? raw : null),
@@ -41,17 +41,17 @@ const FIELDS = {
   view: oneOf("compare", "changes"),
   change: oneOf(...CHANGES),
   gpu: text,
-  gpu_memory_gb: positive(readGigabytes, "24 or 24 GB"),
-  gpu_bandwidth_gbs: positive(readRate, "900 or 900 GB/s"),
+  gpu_memory_gb: positive(units.readGigabytes, "24 or 24 GB"),
+  gpu_bandwidth_gbs: positive(units.readBandwidth, "900 or 900 GB/s"),
   gpus: whole(2 ** 12),
-  ram_gb: positive(readGigabytes, "64 or 64 GB"),
-  ram_bandwidth_gbs: positive(readRate, "90 or 90 GB/s"),
+  ram_gb: positive(units.readGigabytes, "64 or 64 GB"),
+  ram_bandwidth_gbs: positive(units.readBandwidth, "90 or 90 GB/s"),
   context: length,
   input_tokens: length,
   output_tokens: length,
-  min_speed: positive(readRate, "30 or 30 tok/s"),
-  max_ttft: positive(readSeconds, "2, 2s or 500ms"),
-  price: positive(readRate, "2.50 or $2.50"),
+  min_speed: positive(units.readSpeed, "30 or 30 tok/s"),
+  max_ttft: positive(units.readSeconds, "2, 2s or 500ms"),
+  price: positive(units.readDollars, "2.50 or $2.50"),
   users: { ...whole(2 ** 16), usual: 1 },
   quant: text,
   cache_bits: { ...oneOf(...CACHE_BITS), usual: 16 },

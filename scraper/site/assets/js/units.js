@@ -1,16 +1,25 @@
-// Numbers as people type them, after scraper/common/units.py. Each reader gives null for anything else.
+// Numbers as people type them, after scraper/common/quantities.py. Each reader gives null for anything else.
 
-const QUANTITY = /^(\d{1,3}(?:[,_]\d{3})+|\d+\.?\d*|\.\d+)(e\d{1,2})?\s*([a-z]*)$/;
+const QUANTITY = /^([1-9]\d{0,2}(?:[,_]\d{3})+(?:\.\d+)?|\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?(\D*)$/;
 
-function quantity(text, units) {
-  const [, digits, exponent = "", unit] = QUANTITY.exec(text.trim().toLowerCase()) ?? [];
-  return Object.hasOwn(units, unit) ? Number(digits.replace(/[,_]/g, "") + exponent) * units[unit] : null;
+/** `units` has the factor of each unit, in lower case and without spaces. A bare number needs none. */
+function quantity(text, units = {}) {
+  const [, digits, exponent = "", suffix] = QUANTITY.exec(text.trim().toLowerCase()) ?? [];
+  const unit = suffix?.replace(/\s/g, "");
+  if (unit !== "" && !Object.hasOwn(units, unit)) return null;
+  return Number(digits.replace(/[,_]/g, "") + exponent) * (units[unit] ?? 1);
 }
 
-/** `32k` is 32,768, as context lengths are named. */
-export function readTokens(text) {
-  const count = quantity(text, { "": 1, k: 2 ** 10, m: 2 ** 20 });
-  return count === null || /\.\d+\s*$/.test(text) ? null : Math.floor(count);
+const worth = (factor, ...units) => Object.fromEntries(units.map((unit) => [unit, factor]));
+
+/** `1.000` is a thousand in much of the world, so it is not taken for 1. */
+const hasBarePoint = (text) => text.includes(".") && !/\d\s*(k|m|thousand)/i.test(text);
+
+/** `32k` is 32,768, as context lengths are named, unless `thousand` differs. */
+export function readTokens(text, thousand = 1024) {
+  const units = { tokens: 1, ...worth(thousand, "k", "ktokens"), ...worth(thousand ** 2, "m", "mtokens") };
+  const count = quantity(text, units);
+  return count === null || hasBarePoint(text) ? null : Math.floor(count);
 }
 
 const BILLIONS = { k: 1e-6, thousand: 1e-6, m: 1e-3, million: 1e-3, b: 1, billion: 1, t: 1e3, trillion: 1e3 };
@@ -18,17 +27,24 @@ const PLAIN_COUNT_FROM = 1e6;
 
 /** `70`, `70B`, `500M`, `1T` or `7,000,000,000`, in billions. */
 export function readBillions(text) {
-  const bare = quantity(text, { "": 1 });
+  const bare = quantity(text);
   const size = bare === null ? quantity(text, BILLIONS) : bare >= PLAIN_COUNT_FROM ? bare / 1e9 : bare;
   return size === null ? null : Number(size.toPrecision(12));
 }
 
 /** Memory as it is sold, for which makers write GB and mean GiB: `24`, `24 GB` and `24 GiB` are all 24. */
-export const readGigabytes = (text) => quantity(text, { "": 1, g: 1, gb: 1, gib: 1, t: 1024, tb: 1024, tib: 1024 });
+export const readGigabytes = (text) =>
+  quantity(text, { ...worth(1 / 1024, "mb", "mib"), ...worth(1, "g", "gb", "gib"), ...worth(1024, "t", "tb", "tib") });
 
-export const readCount = (text) => quantity(text, { "": 1, k: 1e3 });
+export const readCount = (text) => (hasBarePoint(text) ? null : quantity(text, worth(1e3, "k", "thousand")));
 
-export const readSeconds = (text) => quantity(text, { "": 1, s: 1, sec: 1, ms: 1e-3, min: 60 });
+export const readSeconds = (text) =>
+  quantity(text, { ms: 1e-3, ...worth(1, "s", "sec", "second", "seconds"), min: 60 });
 
-/** A number with or without its unit, as in `30 tok/s`, `90 GB/s` or `$2.50/h`. */
-export const readRate = (text) => quantity(text.replace(/^\$|(t|tok|tokens|gb|\$)?\/(s|h|hr|hour)$/gi, ""), { "": 1 });
+export const readSpeed = (text) =>
+  quantity(text, worth(1, "/s", "t/s", "tps", "tok/s", "tok/sec", "tokens/s", "tokens/sec"));
+
+export const readBandwidth = (text) =>
+  quantity(text, { ...worth(1, "gb/s", "gbs", "gb"), ...worth(1000, "tb/s", "tbs", "tb") });
+
+export const readDollars = (text) => quantity(text.replace(/^\$|(\$|usd)?\s*(\/(h|hr|hour))?$/gi, ""));
