@@ -190,6 +190,8 @@ def test_a_plan_is_that_of_size(page, site, varied):
         {"gpu": "3060", "ram_gb": 64, "quant": "Q4_K_M"},
         {"gpu": "M4 Max 64GB", "context": "32k"},
         {"gpu": "M4 Max", "ram_gb": 48},
+        {"gpu": "H200", "context": "131k"},
+        {"gpu": "P40", "quant": "4bit"},
         {"gpu": "RTX 5090 + RTX 5080"},
         {"gpu": "cpu", "ram_gb": 32},
         {"gpu": "T4", "gpus": 3, "cache_bits": 8},

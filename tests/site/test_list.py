@@ -60,9 +60,9 @@ def test_a_row_has_the_best_precision_that_fits_and_published_ones_come_first(pa
 
 def test_numbers_are_read_as_meant_or_refused(page, site):
     for label, typed, expected in [
-        ("Context", "32k", "?context=32768"),
+        ("Context", "32k", "?context=32k"),
         ("Context", "131,072", "?context=131072"),
-        ("Context", "1M", "?context=1048576"),
+        ("Context", "1M", "?context=1m"),
         ("Size from", "1T", "?min=1000"),
         ("Size from", "70", "?min=70"),
         ("Size to", "500M", "?max=0.5"),
@@ -110,7 +110,7 @@ def test_no_setting_is_hidden_or_survives_clearing(page, site):
     assert "applies once you choose a device" in text(page.locator(".tally"))
     weights = cell(page, PHI, "weights")
     page.get_by_role("link", name="Clear filters").click()
-    assert address(page) == "?gpus=2&context=4096&users=4&quant=int4&cache_bits=8"
+    assert address(page) == "?gpus=2&context=4k&users=4&quant=int4&cache_bits=8"
     page.get_by_role("link", name="Clear hardware").click()
     assert (address(page), cell(page, PHI, "weights")) == ("", weights)
 

@@ -56,6 +56,10 @@ def figure(page, label):
     return text(page.locator(".room > div", has=page.get_by_text(label, exact=True)).locator("dd"))
 
 
+def weights_rows(page):
+    return page.get_by_role("table", name="Weights").locator("tbody tr")
+
+
 def numbers(words):
     return [float(number.replace(",", "")) for number in re.findall(r"\d[\d,]*\.?\d*", words)]
 
@@ -131,7 +135,7 @@ def test_mixed_cards_and_ram_are_chosen_by_keyboard_and_each_device_has_a_bar(pa
     page.keyboard.press("Enter")
     assert (focused(page), page.get_by_label("How many").is_disabled()) == ("Add", True)
     assert verdict(page).startswith("It doesn't fit RTX 5090 + RTX 5080")
-    page.locator('[data-key="offer ram_gb"]').press("Enter")
+    page.locator(".verdict p", has_text="GB of RAM").get_by_role("link").press("Enter")
     load(page, site + address(page))
     assert re.search("--n-cpu-moe .* --tensor-split", command(page))
     names = [title.rpartition(",")[0] for title in texts(page.locator(".gpu h3"))]
@@ -181,6 +185,7 @@ def test_a_figure_that_a_named_device_overrules_is_not_left_in_the_form(page, si
         {"model": QWEN, "gpu_memory_gb": 48, "gpu_bandwidth_gbs": 900, "gpus": 2, "quant": "published"},
         {"model": GPT_OSS_120B, "gpu": "5090 + 5080", "ram_gb": 64, "ram_bandwidth_gbs": 90},
         {"model": GPT_OSS_20B, "gpu": "cpu"},
+        {"model": LLAMA, "gpu": "M3 Ultra 512GB", "quant": "f16", "context": "131k"},
         {"model": LLAMA, "gpu": "h100", "gpus": 1, "quant": "fp8", "price": 2, **SERVICE},
     ],
 )
@@ -189,6 +194,99 @@ def test_the_size_command_on_the_page_gives_the_same_plan(page, site, shipped, s
     _, _, model_id, *words = shlex.split(text(page.locator(".plan .note code")))
     options = {flag[2:].replace("-", "_"): value for flag, value in zip(words[::2], words[1::2], strict=True)}
     assert command(page) == scraper.size(model_id, dataset=shipped, **options).plan.command
+
+
+@pytest.mark.parametrize(
+    ("model_id", "options"),
+    [
+        (LLAMA, {"gpu": "H200", "quant": "fp8", "context": "131k"}),
+        (GPT_OSS_20B, {"gpu": "H100", "quant": "mxfp4"}),
+        (GPT_OSS_20B, {"gpu": "H100", "quant": "MXFP4_MOE"}),
+        (GPT_OSS_20B, {"gpu": "M4 Max 64GB", "quant": "mxfp4"}),
+        ("nvidia/Kimi-K2.5-NVFP4", {"gpu": "B200", "quant": "nvfp4"}),
+        (QWEN, {"gpu": "cpu", "ram_gb": 64, "quant": "8-bit"}),
+        (LLAMA, {"gpu": "4090", "ram_gb": 64, "quant": "4bit"}),
+    ],
+)
+def test_a_name_that_depends_on_the_model_or_the_engine_means_what_it_does_to_size(
+    page, site, shipped, model_id, options
+):
+    visit(page, site, model=model_id, **options)
+    assert command(page) == scraper.size(model_id, dataset=shipped, **options).plan.command
+
+
+def test_a_context_in_k_is_a_limit_that_rounds_to_it_and_one_in_digits_is_exact(page, publish):
+    limits = {"a/binary": 131_072, "a/decimal": 128_000}
+    site = publish(dataset([model(name, 10**9, max_seq_length=limit) for name, limit in limits.items()]))
+    for hardware in ({}, {"gpu": "H100"}):
+        for context, expected in {
+            "128k": list(limits),
+            "131k": ["a/binary"],
+            "131072": ["a/binary"],
+            "132k": [],
+        }.items():
+            visit(page, site, context=context, **hardware)
+            assert listed(page) == expected, (context, hardware)
+
+
+def test_each_row_of_weights_is_planned_for_its_own_files(page, site):
+    visit(page, site, model=GPT_OSS_120B, gpu="4090", ram_gb=128)
+    rows = {row[0]: row[3] for row in (texts(each.locator("th, td")) for each in weights_rows(page).all())}
+    assert (rows["mxfp4"], rows["MXFP4_MOE"]) == ("Too large", "Fits with RAM on llama.cpp")
+    show(page, model=GPT_OSS_120B, gpu="H100")
+    weights_rows(page).get_by_role("link", name="MXFP4_MOE").click()
+    assert command(page).startswith("llama-server")
+
+
+def offers(page):
+    return [line.removesuffix(" Plan for that") for line in texts(page.locator(".verdict p:has(a)"))]
+
+
+def test_past_the_limit_of_a_model_only_a_shorter_context_is_offered(page, site):
+    for hardware in ({"gpu": "4090"}, {"gpu": "cpu"}, {"gpu": "H200", "gpus": 8}, {"gpu": "P40", "quant": "fp8"}):
+        visit(page, site, model=QWEN, context="256k", **hardware)
+        assert offers(page) == ["The model's limit is 40K."], hardware
+    show(page, model=QWEN, gpu="4090", input_tokens=50_000)
+    assert offers(page) == []
+    assert verdict(page).endswith("The model's limit is 40K. The prompt and the answer must fit in that.")
+
+
+def test_nothing_is_offered_that_would_not_help(page, site):
+    # One card holds it, and the second is for speed.
+    visit(page, site, model=QWEN, gpu="5090", quant="int4", min_speed=80)
+    assert verdict(page).startswith("It takes 2 × RTX 5090")
+    assert offers(page) == []
+    # llama.cpp would run it with no weights in RAM.
+    show(page, model=QWEN, gpu="H200", quant="published", cache_bits=4)
+    assert [line[:7] for line in offers(page)] == ["As Q8_0"]
+
+
+def test_an_offer_leads_to_the_plan_that_it_describes(page, site, shipped):
+    visit(page, site, model=GPT_OSS_120B, gpu="cpu", quant="fp8")
+    [offer] = offers(page)
+    ram, precision = re.match(r"With (\d+) GB of RAM it runs as (\S+) on the CPU", offer).groups()
+    page.get_by_role("link", name="Plan for that").click()
+    sizing = scraper.size(GPT_OSS_120B, dataset=shipped, gpu="cpu", ram_gb=ram, quant="best")
+    assert (precision, command(page)) == (sizing.precision, sizing.plan.command)
+    # With no number given, a second Mac comes before a raised limit.
+    show(page, model=QWEN, gpu="M4 Pro 24GB", users=4, quant="Q3_K_M", cache_bits=8)
+    page.locator(".verdict p", has_text="with a context").get_by_role("link").click()
+    assert verdict(page).startswith("It fits 1 × M4 Pro 24GB")
+
+
+def test_too_many_users_for_one_server_are_not_blamed_on_memory(page, site):
+    visit(page, site, model=GPT_OSS_20B, gpu="cpu", ram_gb=1024, users=300, context="1k")
+    assert "One server runs at most 256 sequences" in verdict(page)
+
+
+def test_a_raised_limit_is_marked_wherever_its_plan_is_shown(page, site, shipped):
+    options = {"gpu": "M4 Pro 24GB", "gpus": 1, "quant": "Q3_K_M"}
+    assert "Raise the limit" in " ".join(scraper.size(QWEN, dataset=shipped, **options).warnings)
+    visit(page, site, model=QWEN, **options)
+    current = page.locator(".alternatives tr[aria-current]")
+    assert ["raised limit" in row for row in texts(current)] == [True, True]
+    show(page, view="compare", compare=QWEN, **options)
+    assert "raised limit" in text(page.locator(".comparison"))
 
 
 def test_a_narrow_cache_is_in_the_command_or_the_plan_is_refused(page, site):
@@ -230,6 +328,18 @@ def test_weights_that_are_too_large_are_a_no_even_without_shapes(page, site):
     show(page, model=GATED, gpu="4090")
     # 140 GB are more than six cards hold, and GPUs are ordered in powers of two.
     assert verdict(page).startswith("8 × RTX 4090 for the weights alone")
+
+
+def test_weights_alone_fit_only_in_what_the_engine_may_use_and_if_it_loads_them(page, site, shipped):
+    # 140 GB are less than six cards have, and more than nine tenths of that.
+    for gpus, fits in ((6, False), (7, None)):
+        options = {"gpu": "4090", "gpus": gpus, "quant": "published"}
+        assert scraper.size(GATED, dataset=shipped, **options).fit.fits is fits
+        visit(page, site, model=GATED, **options)
+        assert verdict(page).startswith("The weights alone fit" if fits is None else "The weights alone don't fit")
+        assert texts(weights_rows(page).first.locator("td"))[2] == ("The weights fit" if fits is None else "Too large")
+    show(page, model=GATED, gpu="M3 Ultra 512GB", quant="fp8")
+    assert verdict(page).startswith("It doesn't start there")
 
 
 def test_a_memory_size_points_to_the_macs_and_a_miss_there_names_the_smallest_weights(page, site):

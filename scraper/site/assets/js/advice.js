@@ -7,13 +7,16 @@ import { asAsked, choose } from "./plan/choose.js";
 import { pathToMake } from "./plan/engines/shell.js";
 import { loadsFloat32 } from "./plan/profile.js";
 import { lengthsOf, withHardware } from "./plan/request.js";
+import { contextLimit } from "./rows.js";
 
 const ARITHMETIC = { fp8: "fp8", mxfp8: "fp8", nvfp4: "fp4", mxfp4: "fp4", int8: "int8" };
 
 export const lengthsFor = ({ model, request }) => lengthsOf(request, model.max_seq_length);
 
+export const isPastLimit = (given) => lengthsFor(given).context > (contextLimit(given.model) ?? Infinity);
+
 /** Whether one could order more of this hardware, as one can't of a machine that was described in full. */
-export const canGrow = ({ cards, ramGb, gpu }) => cards.length === 1 && !ramGb && !gpu.unified_memory;
+export const canGrow = ({ isOwnMachine, gpu }) => !(isOwnMachine || gpu.unified_memory);
 
 /**
  * The `choice` of weights and, with hardware, the `attempt` and its `best` plan. That is on the GPUs that were asked
@@ -33,7 +36,7 @@ export function whyUnknown({ record, menu, state }, choice) {
   if (record.gated && record.memory.cache === null)
     return "the repository is gated, so its shapes and cache are unknown";
   if (!menu) return "there is no count from its config or weights, and a stated figure is too rough to size";
-  if (!choice) return `no ${state.quant} of it is published`;
+  if (!choice) return `this page has no ${state.quant} weights for it`;
   if (choice.profile && menu.has_cache) return null;
   const reason =
     choice.unknown_reason ??

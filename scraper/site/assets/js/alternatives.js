@@ -4,17 +4,17 @@ import { html } from "./dom.js";
 import { dollars, integer } from "./format.js";
 import { repositoryLink } from "./hub.js";
 import * as outcome from "./outcome.js";
-import { badge, caveatBadge, ledger, modelLink, note, orUnknown, route, section } from "./parts.js";
-import { PUBLISHED, choose } from "./plan/choose.js";
-import { comparisonKey, costOf, gpusForWeights } from "./plan/describe.js";
+import { caution, ledger, modelLink, note, orUnknown, route, section } from "./parts.js";
+import { choose, quantOf } from "./plan/choose.js";
+import { comparisonKey, costOf, gpusForWeights, holdsWeights } from "./plan/describe.js";
 import { weightsId } from "./plan/engines/shell.js";
 import { sortedBy } from "./plan/numbers.js";
+import { hasTargets } from "./plan/request.js";
 import { MISSES } from "./rows.js";
 
-const missed = (model, attempt) => html("span", { class: "unknown" }, MISSES[attempt?.miss ?? "unpublished"][0](model));
+const missed = (model, miss) => html("span", { class: "unknown" }, MISSES[miss][0](model));
 const current = (isCurrent) => ({ "aria-current": isCurrent && "true" });
-const slowness = (best) => best.shortfall > 1 && [" ", badge("too slow", "caution", "It misses a target")];
-const gpusOf = (best) => [html("strong", {}, integer(best.gpus)), slowness(best)];
+const gpusOf = (attempt) => [html("strong", {}, integer(attempt.best.gpus)), outcome.planCautions(attempt)];
 
 export function devicesSection(catalog, { model, menu, state }) {
   if (!menu) return null;
@@ -30,10 +30,10 @@ export function devicesSection(catalog, { model, menu, state }) {
     return [
       current(name === state.gpu),
       route(changes, { "data-key": `device ${name}` }, name),
-      best ? gpusOf(best) : missed(model, attempt),
+      best ? gpusOf(attempt) : missed(model, attempt?.miss ?? "unpublished"),
       best && [
         `${attempt.choice.label} on ${outcome.howItRuns(best)}`,
-        outcome.isHypothetical(attempt.choice) && [" ", caveatBadge("hypothetical")],
+        outcome.isHypothetical(attempt.choice) && caution("hypothetical"),
       ],
       outcome.ranged(best?.speed?.perUser),
       outcome.firstToken(best),
@@ -51,13 +51,12 @@ export function devicesSection(catalog, { model, menu, state }) {
     ["1M tokens", "number secondary"],
   ];
   const rows = sortedBy(options, ({ best }) => comparisonKey(best)).map(row);
-  const hasTargets = state.min_speed || state.max_ttft;
   return (
     options.some(({ best }) => best) &&
     section(
       "On other GPUs",
       note(
-        `The fewest of each that hold this workload${hasTargets ? " and meet your targets" : ""}, cheapest first. `,
+        `The fewest of each that hold this workload${hasTargets(state) ? " and meet your targets" : ""}, cheapest first. `,
         `Prices are typical rents${state.price ? ", except the one that you gave" : ""}, and speeds are for each user.`,
       ),
       ledger("Devices", columns, rows),
@@ -89,29 +88,32 @@ export function weightsSection(catalog, { model, record, menu, request }, chosen
     if (repository === model.id) return "This repository";
     return catalog.find(repository) ? modelLink(catalog.find(repository)) : repositoryLink(record, repository);
   };
-  const here = (choice, quant) => {
-    const attempt = choose(menu, { ...request, quant });
-    const { best, miss } = attempt;
+  const here = (choice) => {
     // llama.cpp takes some checkpoints to mean their GGUF files, which have rows of their own.
-    if (attempt.choice.label !== choice.label) return [missed(model, { miss: "unloadable" }), null];
-    if (best)
-      return [
-        [needs(best), html("small", { class: "engine" }, ` on ${attempt.engine.FACTS.title}`)],
-        outcome.ranged(best.speed?.perUser),
-      ];
-    if (miss !== "unknown" || !attempt.profile) return [missed(model, attempt), null];
+    const alone = { ...menu, choices: menu.choices.filter((other) => isSame(choice, other)) };
+    const attempt = choose(alone, { ...request, quant: quantOf(choice) });
+    const { best, miss, profile, refusal, engine } = attempt;
+    if (best) {
+      const on = html("small", { class: "engine" }, ` on ${engine.FACTS.title}`);
+      return [[needs(attempt), on], outcome.ranged(best.speed?.perUser)];
+    }
+    if (refusal) return [missed(model, "unloadable"), null];
+    if (miss !== "unknown" || !profile) return [missed(model, miss), null];
+    if (!holdsWeights(attempt)) return [missed(model, "too_large"), null];
     return [request.hardware.count ? "The weights fit" : `At least ${integer(gpusForWeights(attempt))}`, null];
   };
-  const needs = (best) =>
-    request.hardware.count ? [outcome.offloadInWords(best) ? "Fits with RAM" : "Fits", slowness(best)] : gpusOf(best);
+  const needs = (attempt) =>
+    request.hardware.count
+      ? [outcome.offloadInWords(attempt.best) ? "Fits with RAM" : "Fits", outcome.planCautions(attempt)]
+      : gpusOf(attempt);
   const row = (choice) => {
-    const quant = choice.quant ?? PUBLISHED;
+    const quant = quantOf(choice);
     return [
       current(chosen && isSame(choice, chosen)),
       route({ quant }, { "data-key": `quant ${quant}` }, choice.label),
       origin(choice),
       orUnknown(outcome.choiceBytes(model, menu, choice)),
-      ...(request.hardware ? here(choice, quant) : []),
+      ...(request.hardware ? here(choice) : []),
     ];
   };
   const planned = [

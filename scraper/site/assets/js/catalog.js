@@ -81,15 +81,16 @@ const FORMATS_BY_BITS = new Map([
 ]);
 
 function settleQuant({ hardware }, quant, bits, gpu, notify) {
-  const formatOf = (width) => FORMATS_BY_BITS.get(width)?.[gpu?.vendor === "apple" ? "mac" : "server"];
   if (quant !== null) {
     const key = quant.toLowerCase().replace(/[\s_-]/g, "");
+    if (/^[48](bits?)?$/.test(key)) return `${key[0]}bit`;
     const names = new Map(Object.entries({ ...hardware.quant_names, own: PUBLISHED, [PUBLISHED]: PUBLISHED }));
-    return key === "best" ? null : (names.get(key) ?? formatOf(key.replace(/bits?$/, "")) ?? quant);
+    return key === "best" ? null : (names.get(key) ?? quant);
   }
   if (!bits) return null;
-  notify(`The address has weight_bits=${bits}, which is read as ${formatOf(bits) ?? "the weights as published"}.`);
-  return formatOf(bits) ?? PUBLISHED;
+  const format = FORMATS_BY_BITS.get(bits)?.[gpu?.vendor === "apple" ? "mac" : "server"];
+  notify(`The address has weight_bits=${bits}, which is read as ${format ?? "the weights as published"}.`);
+  return format ?? PUBLISHED;
 }
 
 /** `state` with each name in the dataset's own spelling. */

@@ -3,6 +3,7 @@
 import { fill, html } from "./dom.js";
 import { repositoryLink } from "./hub.js";
 import { note } from "./parts.js";
+import { quantOf } from "./plan/choose.js";
 import { operand, shellWords, weightsId } from "./plan/engines/shell.js";
 import { defaultOf } from "./state.js";
 import { WORKLOAD_KEYS } from "./workload-form.js";
@@ -31,12 +32,11 @@ function commandBox(title, options) {
 
 /** The address has the command line's names for its options. */
 function sizeCommand({ model, state, request }, { choice, best, exceeds }) {
-  const isWithinContext = state.context >= best.lengths.held;
   const options = {
     ...request,
-    quant: state.quant === null ? "best" : (choice.quant ?? state.quant),
+    quant: state.quant === null ? "best" : quantOf(choice),
     gpus: exceeds ? null : state.gpus,
-    context: isWithinContext ? state.context : null,
+    context: state.context && best.lengths.context,
   };
   const given = WORKLOAD_KEYS.filter((key) => options[key] !== defaultOf(key));
   return shellWords([

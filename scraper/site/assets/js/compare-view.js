@@ -1,6 +1,6 @@
 // A few models side by side under one workload.
 
-import { contextWarning, lengthsFor, planFor, whyUnknown } from "./advice.js";
+import { contextWarning, isPastLimit, lengthsFor, planFor, whyUnknown } from "./advice.js";
 import { announce } from "./announce.js";
 import { breakdownBar, breakdownLegend } from "./breakdown.js";
 import { fill, html } from "./dom.js";
@@ -12,8 +12,9 @@ import { memoryPlot } from "./memory-plot.js";
 import { whyMissing } from "./missing.js";
 import * as outcome from "./outcome.js";
 import * as parts from "./parts.js";
-import { backLink, badge, badges, figure, modelLink, note, orUnknown } from "./parts.js";
+import { backLink, badge, badges, caution, figure, modelLink, note, orUnknown } from "./parts.js";
 import { cacheBytes, costOf } from "./plan/describe.js";
+import { hasRequestTokens } from "./plan/request.js";
 import { readPlans } from "./plans.js";
 import { seriesKey } from "./plot.js";
 import { MISSES, contextLimit } from "./rows.js";
@@ -34,23 +35,22 @@ const sizeFacts = ({ model, record }) => [
 ];
 
 function gpusNeeded({ model, state, attempt, choice, best, exceeds, unknown }) {
+  if (attempt?.refusal) return note(format.forVisitors(attempt.refusal));
   if (unknown) return note(weightsAlone(attempt) ?? "No plan");
-  if (!best) return note(attempt.refusal ? format.forVisitors(attempt.refusal) : MISSES[attempt.miss][0](model));
-  const caveats = [outcome.isHypothetical(choice) && "hypothetical", outcome.isTight(best) && "tight"];
+  if (!best) return note(MISSES[attempt.miss][0](model));
   return [
-    html("strong", {}, figure(outcome.planHardware(best), caveats)),
-    exceeds && [" ", badge(`more than ${state.gpus}`, "caution")],
-    best.shortfall > 1 && [" ", badge("too slow", "caution", "It misses a target")],
+    html("strong", {}, figure(outcome.planHardware(best), outcome.isHypothetical(choice) && "hypothetical")),
+    exceeds && caution(`more than ${state.gpus}`),
+    outcome.planCautions(attempt),
   ];
 }
 
 /** The config's limit is what an engine enforces. The card may give a shorter context as the native one. */
 function contextBadge(column) {
-  const { model, record, lengths } = column;
   const warning = contextWarning(column);
   if (!warning) return null;
-  const isPastLimit = lengths.context > contextLimit(model);
-  return badge(isPastLimit ? "past its limit" : `native ${format.tokens(record.context.stated)}`, "caution", warning);
+  const text = isPastLimit(column) ? "past its limit" : `native ${format.tokens(column.record.context.stated)}`;
+  return badge(text, "caution", warning);
 }
 
 function memoryFacts(column) {
@@ -174,10 +174,9 @@ export function compareView(catalog) {
     results.hidden = models.length === 0 || Boolean(placeholder);
     if (results.hidden) return;
 
-    const hasRequest = state.input_tokens || state.output_tokens;
     const request = outcome.requestFor(catalog, {
       ...state,
-      context: state.context ?? (hasRequest ? null : usualContext),
+      context: state.context ?? (hasRequestTokens(state) ? null : String(usualContext)),
     });
     const columns = models.map((model, index) => {
       const [record, plans] = loaded.slice(2 * index);

@@ -1,7 +1,7 @@
 // Form controls. Each is named after the key of the state that it edits.
 
 import { fill, html } from "./dom.js";
-import { billions, tokens } from "./format.js";
+import { billions, integer } from "./format.js";
 import { defaultOf, parse, toggle, update } from "./state.js";
 
 export const field = (label, control, className = "") =>
@@ -86,7 +86,7 @@ export function multiChoice(key, label, facet) {
 /** A value as one would type it, where that reads back the same. */
 function typed(key, value) {
   if (value === null || value === defaultOf(key)) return "";
-  const short = { context: tokens, min: billions, max: billions }[key]?.(value);
+  const short = { context: integer, min: billions, max: billions }[key]?.(value);
   return short && parse(key, short).value === value ? short : String(value);
 }
 

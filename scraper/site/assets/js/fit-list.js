@@ -4,13 +4,13 @@ import { hardwareInWords } from "./devices.js";
 import { html } from "./dom.js";
 import { integer, plural, tokens } from "./format.js";
 import * as outcome from "./outcome.js";
-import { badge, orUnknown } from "./parts.js";
+import { badge, caution, orUnknown } from "./parts.js";
 import { choose } from "./plan/choose.js";
 import { MAX_COUNT } from "./plan/core/candidate.js";
 import { costOf, recommendedKey } from "./plan/describe.js";
 import { weightsId } from "./plan/engines/shell.js";
 import { remembered, sortedBy } from "./plan/numbers.js";
-import { lengthsOf } from "./plan/request.js";
+import { hasRequestTokens, lengthsOf } from "./plan/request.js";
 import { readPlans } from "./plans.js";
 import { MISSES, contextLimit } from "./rows.js";
 
@@ -61,7 +61,7 @@ export function fitList(catalog, files, state, done) {
 
 function wording(request) {
   const lengths = lengthsOf(request, null);
-  const isUsual = !(request.context || request.input_tokens || request.output_tokens);
+  const isUsual = !(request.context || hasRequestTokens(request));
   const lacksSpeed = request.hardware.cards.some((card) => !card.bandwidth_gbs);
   return {
     hardware: hardwareInWords(request.hardware, request.hardware.count),
@@ -76,18 +76,15 @@ function runsAs({ model, attempt, best, miss }) {
   if (!best) return html("span", { class: "unknown" }, MISSES[miss][0](model));
   const [{ menu, choice, request }, { context }] = [attempt, best.lengths];
   const [repository, inRam] = [weightsId(model.id, choice), outcome.offloadInWords(best)];
-  const caution = (applies, text, title) => applies && [" ", badge(text, "caution", title)];
   return html(
     "div",
     { class: "tagged" },
     html("strong", {}, choice.label),
     " ",
-    outcome.choiceBytes(model, menu, choice, outcome.isTight(best) && "tight"),
-    caution(context < lengthsOf(request, null).context, `at ${tokens(context)}`, "The model's context ends there"),
-    caution(contextLimit(model) === null, "context unknown"),
-    caution(request.hardware.isLimitRaised, "raised limit", "It needs more memory than the GPU gets by default"),
-    caution(choice.support.level === "fallback", "may not start", choice.support.reason),
-    caution(miss, "too slow", "It misses a target"),
+    outcome.choiceBytes(model, menu, choice),
+    outcome.planCautions(attempt),
+    context < lengthsOf(request, null).context && caution(`at ${tokens(context)}`, "The model's context ends there"),
+    contextLimit(model) === null && caution("context unknown"),
     inRam && [" ", badge("uses RAM", "", `With ${inRam}`)],
     repository &&
       repository !== model.id && [" ", html("small", { class: "repository secondary" }, `from ${repository}`)],

@@ -14,6 +14,7 @@ import { requestFor } from "./outcome.js";
 import * as parts from "./parts.js";
 import { backLink, badges, facts, modelLink, note, route, section } from "./parts.js";
 import { planSection } from "./plan-section.js";
+import { quantOf } from "./plan/choose.js";
 import { readPlans } from "./plans.js";
 import { shareButton } from "./share.js";
 import { sourcesSection } from "./sources.js";
@@ -156,7 +157,11 @@ export function modelView(catalog, id) {
     }
     const [{ menu }, request] = [readPlans([plans], model), requestFor(catalog, state)];
     const given = { model, record, menu, state, request };
-    const quants = menu ? distinctChoices(menu).flatMap(({ quant }) => quant ?? []) : [];
+    const quants = menu
+      ? distinctChoices(menu)
+          .filter(({ quant }) => quant)
+          .map(quantOf)
+      : [];
     form.sync(state, { quants, usualContext: Math.min(request.defaults.context, model.max_seq_length || Infinity) });
     form.element.hidden = !menu;
     const chosen = plan.update(given);

@@ -3,7 +3,7 @@
 import { CPU, USUAL_RAM_GB, hardwareInWords, readCards } from "./devices.js";
 import { html } from "./dom.js";
 import { bytes, dollars, integer, plural, rate, seconds, tokens } from "./format.js";
-import { figure } from "./parts.js";
+import { caution, figure } from "./parts.js";
 import { ENGINE_FACTS } from "./plan/constants.js";
 import { GIB } from "./plan/numbers.js";
 import { requestOf } from "./plan/request.js";
@@ -30,11 +30,18 @@ export function caveatsOf(model, menu, choice) {
   ];
 }
 
-export const choiceBytes = (model, menu, choice, ...more) =>
-  figure(bytes(choice.stored_bytes), ...caveatsOf(model, menu, choice), ...more);
+export const choiceBytes = (model, menu, choice) => figure(bytes(choice.stored_bytes), caveatsOf(model, menu, choice));
 
 export const isTight = ({ placement, usage }) =>
   usage.spare < ENGINE_FACTS[placement.engine].constants.safe_spare_gib * GIB;
+
+/** The badges of an attempt that has a plan, wherever there is no room for its warnings. */
+export const planCautions = ({ choice: { support }, request, best }) => [
+  isTight(best) && caution("tight"),
+  request.hardware.isLimitRaised && caution("raised limit"),
+  support.level === "fallback" && caution("may not start", support.reason),
+  best.shortfall > 1 && caution("too slow"),
+];
 
 /** The hardware that a plan takes. */
 export const planHardware = ({ request, gpus }) => hardwareInWords(request.hardware, gpus);

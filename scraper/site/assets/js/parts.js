@@ -91,21 +91,24 @@ const CAVEATS = new Map([
   ["unconfirmed", "From a copy of the config, as the Hub's own is behind a gate"],
   ["coarse", "Planned from totals, and not layer by layer"],
   ["tight", "Little is spare, and the engine may take more than planned"],
+  ["raised limit", "It needs more memory than the GPU gets by default"],
+  ["too slow", "It misses a target"],
   ["typical", "From a typical rental price, which may be far from yours"],
 ]);
 
-export const caveatBadge = (caveat) => badge(caveat, "caution", CAVEATS.get(caveat));
+/** A badge to put after a figure. */
+export const caution = (caveat, title = CAVEATS.get(caveat)) => [" ", badge(caveat, "caution", title)];
 
 /** `value`, marked if the overrides file set any of the record's `keys`. */
 export const marked = (model, keys, value) =>
-  keys.some((key) => model.overridden.includes(key)) ? [orUnknown(value), " ", caveatBadge("overridden")] : value;
+  keys.some((key) => model.overridden.includes(key)) ? [orUnknown(value), caution("overridden")] : value;
 
 /** A figure with its caveats, or null if it is unknown. `estimated` is so common that it is a sign, not a word. */
 export function figure(text, ...caveats) {
   if (text === null) return null;
   const words = [...new Set(caveats.flat())].filter((caveat) => caveat && caveat !== "estimated");
   const sign = caveats.flat().includes("estimated") && html("abbr", { title: "Estimated" }, "≈\u202f");
-  return [html("span", {}, sign, text), words.map((word) => [" ", caveatBadge(word)])];
+  return [html("span", {}, sign, text), words.map((word) => caution(word))];
 }
 
 export const modelType = (model) => marked(model, ["architecture"], kind(model));

@@ -3,6 +3,7 @@
 import { ancestors, collator, licences } from "./catalog.js";
 import { instant, publisher, tokens } from "./format.js";
 import { search } from "./search.js";
+import { readContext } from "./units.js";
 
 /** The context that a model is known to support, or null. */
 export const contextLimit = (model) => model.max_seq_length || model.stated_context || null;
@@ -13,12 +14,10 @@ export const MISSES = {
   too_slow: [() => "Too slow", "too slow"],
   short: [(model) => `Its context ends at ${tokens(contextLimit(model))}`, "with a shorter context"],
   unloadable: [() => "No engine starts it here", "that no engine starts here"],
-  unpublished: [() => "Not published at this precision", "not published at this precision"],
+  unpublished: [() => "Not offered at this precision", "not offered at this precision"],
   unknown: [() => "Memory unknown", "of unknown memory"],
   unknown_context: [() => "Context unknown", "of unknown context"],
 };
-
-const atLeast = (value, least) => least === null || (value !== null && value >= least);
 
 function anyOf(wanted) {
   const keys = wanted.map((name) => name.toLowerCase());
@@ -62,7 +61,7 @@ export function filterRows(catalog, state) {
 /** Without a device, all that a workload asks of a model is its context. */
 export function contextJudge({ context }) {
   return (model) => {
-    if (atLeast(contextLimit(model), context)) return {};
+    if (context === null || contextLimit(model) >= readContext(context, model.max_seq_length)) return {};
     return { miss: contextLimit(model) === null ? "unknown_context" : "short" };
   };
 }

@@ -25,6 +25,11 @@ const whole = (most) => ({
 });
 const size = { read: units.readBillions, hint: "Write it like 70B, 1.5T or 500M." };
 const length = { read: within(units.readTokens, 1, MOST_TOKENS), hint: "Write it like 8192, 32k or 1M, up to 128M." };
+// Kept as text, because what its k stands for depends on the model.
+const context = {
+  ...length,
+  read: (raw) => length.read(raw) && (/\d\s*[km]/i.test(raw) ? raw.toLowerCase() : String(length.read(raw))),
+};
 const positive = (read, example) => ({ read: within(read, 0.001, 1e6), hint: `Write it like ${example}.` });
 const day = {
   read: (raw) => (/^\d{4}-\d\d-\d\d$/.test(raw) && !Number.isNaN(Date.parse(raw)) ? raw : null),
@@ -46,7 +51,7 @@ const FIELDS = {
   gpus: whole(2 ** 12),
   ram_gb: positive(units.readGigabytes, "64 or 64 GB"),
   ram_bandwidth_gbs: positive(units.readBandwidth, "90 or 90 GB/s"),
-  context: length,
+  context,
   input_tokens: length,
   output_tokens: length,
   min_speed: positive(units.readSpeed, "30 or 30 tok/s"),
@@ -94,7 +99,8 @@ export function stateOf(query) {
   };
   const state = Object.fromEntries(Object.keys(FIELDS).map((key) => [key, read(key)]));
   for (const [former, key] of Object.entries(FORMER)) {
-    state[key] = Math.max(state[key], read(former, key)) || null;
+    const value = read(former, key);
+    if (units.readTokens(String(value)) > units.readTokens(String(state[key]))) state[key] = value;
   }
   for (const key of LISTS) state[key] = query.getAll(key).filter((value) => value.trim());
   return settle({ ...state, notices }, query.get("weight_bits"));

@@ -22,6 +22,14 @@ export function readTokens(text, thousand = 1024) {
   return count === null || hasBarePoint(text) ? null : Math.floor(count);
 }
 
+const ROUNDING_TOKENS = 500;
+
+/** A context for a model with that `limit`. Cards write `128k` for a limit of 128,000, and `131k` for 131,072. */
+export function readContext(text, limit) {
+  const [context, decimal] = [readTokens(text), readTokens(text, 1000)];
+  return limit && decimal < context && decimal - ROUNDING_TOKENS <= limit && limit < context ? limit : context;
+}
+
 const BILLIONS = { k: 1e-6, thousand: 1e-6, m: 1e-3, million: 1e-3, b: 1, billion: 1, t: 1e3, trillion: 1e3 };
 const PLAIN_COUNT_FROM = 1e6;
 

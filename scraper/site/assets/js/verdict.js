@@ -1,16 +1,16 @@
 // The answer for one model in a few lines: what it takes, how fast it is and what that costs, or why it doesn't run.
 
-import { canGrow, lengthsFor, whyUnknown } from "./advice.js";
+import { canGrow, isPastLimit, lengthsFor, whyUnknown } from "./advice.js";
 import { hardwareInWords } from "./devices.js";
 import { html } from "./dom.js";
 import { dollars, forVisitors, integer, plural, rate, tokens } from "./format.js";
 import * as outcome from "./outcome.js";
 import { facts, note, route } from "./parts.js";
-import { choose } from "./plan/choose.js";
+import { choose, quantOf } from "./plan/choose.js";
 import { MAX_COUNT } from "./plan/core/candidate.js";
-import { costOf, gpusForWeights, meetsAtSlowEnd } from "./plan/describe.js";
+import { costOf, gpusForWeights, holdsWeights, isOffloaded, meetsAtSlowEnd } from "./plan/describe.js";
 import { largest } from "./plan/numbers.js";
-import { hasTargets, withHardware } from "./plan/request.js";
+import { hasRequestTokens, hasTargets, withHardware } from "./plan/request.js";
 import { contextLimit } from "./rows.js";
 
 const RAM_SIZES_GB = [16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048];
@@ -41,27 +41,51 @@ const weightsInWords = ({ model, menu }, choice) => [
   outcome.choiceBytes(model, menu, choice),
 ];
 
+const isUseful = ({ best }) => best?.shortfall <= 1 && !(best.speed && best.userSpeed < SLOWEST_USEFUL_SPEED);
+
+function withinLimit(given) {
+  const limit = contextLimit(given.model);
+  const text = `The model's limit is ${tokens(limit)}.`;
+  const isRequestTooLong = hasRequestTokens(given.request) && lengthsFor(given).held > limit;
+  return isRequestTooLong ? `${text} The prompt and the answer must fit in that.` : offer(text, { context: limit });
+}
+
+/** An offer of the least RAM that helps, or false if none does. */
+function withMoreRam(menu, request) {
+  const { hardware, quant } = request;
+  for (const ramGb of RAM_SIZES_GB.filter((size) => size > hardware.ramGb && !hardware.gpu.unified_memory)) {
+    const attempt = choose(menu, withHardware(request, { ramGb }));
+    if (!isUseful(attempt)) continue;
+    const { choice, best } = attempt;
+    // Giving RAM also lets llama.cpp try, which may need none of it.
+    if (!isOffloaded(best.layout)) return false;
+    const where = hardwareInWords(hardware.with({ ramGb: null }), hardware.count);
+    const text = `With ${ramGb} GB of RAM it runs as ${choice.label} on ${where}${atSpeed(best)}.`;
+    return offer(text, { ram_gb: ramGb, quant });
+  }
+  return false;
+}
+
 /** What would make it run on the GPUs that were asked for, or on one: other weights, a shorter context, or RAM. */
 function remedies(given) {
+  // An engine refuses that on any hardware.
+  if (isPastLimit(given)) return [withinLimit(given)];
   const { menu, state } = given;
   const request = withHardware(given.request, { count: given.request.hardware.count ?? 1 });
-  const [{ hardware }, asked] = [request, choose(menu, request)];
-  const useful = ({ best }) => best?.shortfall <= 1 && !(best.speed && best.userSpeed < SLOWEST_USEFUL_SPEED) && best;
-  const other = state.quant !== null && choose(menu, { ...request, quant: null });
-  const longest =
-    asked.refusal || asked.isTooLarge ? 0 : largest(asked.search?.candidates ?? [], (each) => each.maxContext);
+  const gpus = given.request.hardware.count ? state.gpus : 1;
+  const [asked, anyWeights] = [choose(menu, request), { ...request, quant: null }];
+  const other = state.quant !== null && choose(menu, anyWeights);
+  const isShort = asked.miss === "too_large" && !asked.isTooLarge && !hasRequestTokens(request);
+  const longest = isShort ? largest(asked.search.candidates, (each) => each.maxContext) : 0;
   const context = longest - (longest % SHORTEST_USEFUL_CONTEXT);
-  const withRam = (ramGb) => useful(choose(menu, withHardware(request, { ramGb })));
-  const ram = !hardware.gpu.unified_memory && RAM_SIZES_GB.find((size) => size > hardware.ramGb && withRam(size));
-  const where = hardwareInWords(hardware.with({ ramGb: null }), hardware.count);
   return [
-    other &&
-      useful(other) &&
-      offer(`As ${other.choice.label} it runs on ${where}${atSpeed(other.best)}.`, { quant: null }),
-    context > 0 &&
-      !(state.input_tokens || state.output_tokens) &&
-      offer(`It fits with a context of ${tokens(context)}.`, { context }),
-    ram && offer(`With ${ram} GB of RAM it runs on ${where}${atSpeed(withRam(ram))}.`, { ram_gb: ram }),
+    isUseful(other) &&
+      offer(`As ${other.choice.label} it runs on ${outcome.planHardware(other.best)}${atSpeed(other.best)}.`, {
+        quant: null,
+        gpus,
+      }),
+    context > 0 && offer(`It fits with a context of ${tokens(context)}.`, { context, gpus }),
+    withMoreRam(menu, request) || (other && !isUseful(other) && withMoreRam(menu, anyWeights)),
   ];
 }
 
@@ -82,28 +106,25 @@ function targetsLine({ menu, request }, best) {
 }
 
 export function planVerdict(given, { choice, best, exceeds }) {
-  const { model, menu, state, request } = given;
-  const isFixed = best.request.hardware.count !== null;
-  const sameWeights = { ...request, quant: choice.quant ?? "published" };
+  const { menu, state, request } = given;
+  const [isFixed, isTooLong] = [best.request.hardware.count !== null, isPastLimit(given)];
+  const sameWeights = { ...request, quant: quantOf(choice) };
   const fewest =
     isFixed &&
     best.gpus > 1 &&
+    !isTooLong &&
     canGrow(request.hardware) &&
     choose(menu, withHardware(sameWeights, { count: null }))?.best;
-  const isPastLimit = best.lengths.context > (contextLimit(model) ?? Infinity);
   const isSeveralCards = !isFixed && best.gpus > 1 && !request.hardware.gpu.datacenter;
   return verdict(
-    `${isPastLimit ? "Its memory takes" : isFixed ? "It fits" : "It takes"} ${outcome.planHardware(best)}`,
+    `${isTooLong ? "Its memory takes" : isFixed ? "It fits" : "It takes"} ${outcome.planHardware(best)}`,
     [
       weightsInWords(given, choice),
       ` on ${outcome.howItRuns(best)}, for ${outcome.loadInWords(request, best.lengths)}.`,
     ],
     targetsLine(given, best),
-    isPastLimit &&
-      state.context > contextLimit(model) &&
-      offer(`The model's limit is ${tokens(contextLimit(model))}.`, { context: contextLimit(model) }),
     exceeds && shortfall(`It doesn't fit on the ${integer(state.gpus)} that you gave.`),
-    ...(exceeds || isSeveralCards ? remedies(given) : []),
+    ...(isTooLong || exceeds || isSeveralCards ? remedies(given) : []),
     fewest?.gpus < best.gpus &&
       fewest.shortfall <= 1 &&
       offer(`${integer(fewest.gpus)} would do.`, { gpus: fewest.gpus, quant: sameWeights.quant }),
@@ -115,16 +136,20 @@ export function weightsAlone(attempt) {
   const { hardware } = attempt?.request ?? {};
   if (!attempt?.profile || attempt.menu.has_cache) return null;
   const [least, here] = [gpusForWeights(attempt), hardwareInWords(hardware, hardware.count ?? 1)];
-  if (attempt.isTooLarge) return `The weights alone don't fit ${here}`;
+  if (!holdsWeights(attempt)) return `The weights alone don't fit ${here}`;
   return hardware.count ? `The weights alone fit ${here}` : `${hardwareInWords(hardware, least)} for the weights alone`;
 }
 
+const isOutOfSlots = ({ sequences, maxSequences, placement }) =>
+  sequences > maxSequences && maxSequences === placement.maxSlots;
+
 export function missVerdict(given, { attempt, choice }) {
   const { request } = given;
+  if (attempt?.refusal) return verdict("It doesn't start there", forVisitors(attempt.refusal), ...remedies(given));
   const reason = whyUnknown(given, choice);
   if (reason) {
-    const least =
-      attempt?.isTooLarge && canGrow(request.hardware) && hardwareInWords(request.hardware, gpusForWeights(attempt));
+    const isShort = attempt?.profile && !holdsWeights(attempt);
+    const least = isShort && canGrow(request.hardware) && hardwareInWords(request.hardware, gpusForWeights(attempt));
     return verdict(
       weightsAlone(attempt) ?? "No plan",
       `${reason[0].toUpperCase()}${reason.slice(1)}.`,
@@ -135,11 +160,17 @@ export function missVerdict(given, { attempt, choice }) {
       ],
     );
   }
-  if (attempt.refusal) return verdict("It doesn't start there", forVisitors(attempt.refusal), ...remedies(given));
   const load = outcome.loadInWords(request, lengthsFor(given));
+  const slots = !attempt.isTooLarge && attempt.search.candidates.find(isOutOfSlots)?.placement.maxSlots;
   return verdict(
     `It doesn't fit ${hardwareInWords(request.hardware, request.hardware.count ?? 1)}`,
-    [request.quant === null ? "Even " : "Its ", weightsInWords(given, choice), ` leave too little room for ${load}.`],
+    slots
+      ? `One server runs at most ${integer(slots)} sequences at once, which is too few for ${load}.`
+      : [
+          request.quant === null ? "Even " : "Its ",
+          weightsInWords(given, choice),
+          ` leave too little room for ${load}.`,
+        ],
     ...remedies(given),
   );
 }

@@ -5,13 +5,18 @@ import { ENGINES } from "./engines/engines.js";
 import { minBy, sortedBy } from "./numbers.js";
 import { asLoaded } from "./profile.js";
 
-export const PUBLISHED = "published";
+const PUBLISHED = "published";
+// A checkpoint's type and a GGUF file's: WIDTH_SPELLINGS in weights/published.py.
+const WIDTHS = new Map([
+  ["4bit", ["int4", "Q4_K_M"]],
+  ["8bit", ["fp8", "Q8_0"]],
+]);
 const SMALLEST_SHARE = 0.9;
 
 const engineOf = (choice) => ENGINES.find(({ FACTS }) => FACTS.name === choice.engine);
 
 /** One choice of weights on its engine, with the memory that it may use. */
-export class Attempt {
+class Attempt {
   #search;
 
   constructor(menu, choice, request) {
@@ -89,12 +94,22 @@ function* attempts(menu, request) {
     yield new Attempt(menu, then, { ...request, hardware: larger });
 }
 
+/** The `quant` that asks for these weights. A plain `mxfp4` means the checkpoint, wherever an engine takes that. */
+export const quantOf = ({ quant }) => (quant === "MXFP4" ? "MXFP4_MOE" : (quant ?? PUBLISHED));
+
 /** The weights of that name, for the first of the engines that takes such files. Undefined if none have the name. */
 export function asAsked({ choices }, quant, engines = ENGINES) {
-  const name = quant === PUBLISHED ? undefined : quant?.toLowerCase();
-  let found = choices.filter((choice) => choice.quant?.toLowerCase() === name);
-  if (found.length === 0 && /^b?f16$/.test(name)) found = choices.filter(({ label }) => label === "16-bit");
-  return found.find((choice) => engines.includes(engineOf(choice))) ?? found[0];
+  const isTaken = (choice) => engines.includes(engineOf(choice));
+  const meansGguf = !choices.some((each) => each.quant === null && isTaken(each) && !engineOf(each).FACTS.loads_gguf);
+  const name = (quant ?? PUBLISHED).toLowerCase();
+  // Such as nvfp4 for a repository's own weights, or Q4_K_XL for UD-Q4_K_XL.
+  const isOfType = (choice) =>
+    (choice.quant ?? choice.format?.type)?.toLowerCase().split("-").includes(name) ||
+    choice.quant === WIDTHS.get(name)?.[Number(meansGguf)] ||
+    (choice.label === "16-bit" && /^b?f16$/.test(name));
+  const named = choices.filter((choice) => quantOf(choice).toLowerCase() === name);
+  const found = named.length > 0 ? named : choices.filter(isOfType);
+  return found.find(isTaken) ?? found[0];
 }
 
 function bestFirst({ choices }, { hardware, users }, engines) {

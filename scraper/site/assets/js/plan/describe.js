@@ -4,9 +4,11 @@ import { READING_SPEED } from "./constants.js";
 import { usageOf } from "./core/memory.js";
 import { roundUp } from "./numbers.js";
 
+export const isOffloaded = ({ offload }) => Object.values(offload).some(Boolean);
+
 /** Each stage's usage, and the host's if it has RAM or holds more than the embedding. */
-export function deviceUsages({ placement, lengths, sequences, layout: { offload }, request }) {
-  const usesHost = request.hardware.ramGb || Object.values(offload).some(Boolean);
+export function deviceUsages({ placement, lengths, sequences, layout, request }) {
+  const usesHost = request.hardware.ramGb || isOffloaded(layout);
   return placement.loads
     .filter((load) => !load.isHost || usesHost)
     .map((load) => usageOf(placement, load, lengths, sequences));
@@ -23,12 +25,22 @@ export function costOf({ request: { hardware, price: given }, gpus, speed }) {
 export const meetsAtSlowEnd = ({ request, speed }) =>
   speed.perUser.low >= (request.min_speed ?? 0) && !(speed.firstToken?.high > (request.max_ttft ?? Infinity));
 
-/** A floor, for a model whose cache is unknown. GPUs are ordered in powers of two, and then in whole nodes. */
-export function gpusForWeights({ engine, choice, profile, request }) {
+/** A floor, for a model whose cache is unknown: the weights split evenly. */
+function leastGpus({ engine, choice, profile, request }) {
   const [offload] = engine.offloads(profile, request);
   const [{ budgetBytes }] = engine.place(profile, { tp: 1, pp: 1, dp: 1, offload }, request).loads;
-  const [least, node] = [Math.ceil(choice.loaded_bytes / Math.max(1, budgetBytes)), request.hardware.gpu.gpus_per_node];
+  return Math.ceil(choice.loaded_bytes / Math.max(1, budgetBytes));
+}
+
+/** GPUs are ordered in powers of two, and then in whole nodes. */
+export function gpusForWeights(attempt) {
+  const [least, node] = [leastGpus(attempt), attempt.request.hardware.gpu.gpus_per_node];
   return least > node ? roundUp(least, node) : Math.min(node, 2 ** Math.ceil(Math.log2(least)));
+}
+
+export function holdsWeights(attempt) {
+  const { isOwnMachine, count } = attempt.request.hardware;
+  return isOwnMachine ? !attempt.isTooLarge : leastGpus(attempt) <= (count ?? Infinity);
 }
 
 /** The order of `fit`. Base models come last, and within each half, those too slow to read along. */

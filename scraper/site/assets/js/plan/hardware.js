@@ -20,7 +20,8 @@ export class Hardware {
     this.hostBudgetBytes = Math.max(0, ram - Math.max(SYSTEM_BYTES, Math.round(SYSTEM_SHARE * ram)));
     this.hasOneServer = this.isMixed || Boolean(ramGb && mayOffload && !this.gpu.unified_memory);
     this.isLaptop = this.gpu.gpus_per_node === 1 && !(this.gpu.datacenter || this.gpu.unified_memory);
-    this.typicalPrice = this.isMixed || ramGb ? null : this.gpu.dollars_per_hour;
+    this.isOwnMachine = this.isMixed || Boolean(ramGb);
+    this.typicalPrice = this.isOwnMachine ? null : this.gpu.dollars_per_hour;
     const onCards = sum(cards, (card) => card.memory_bytes) * (this.isMixed ? 1 : count);
     this.totalBytes = count === null ? UNLIMITED_BYTES : onCards + (ramGb && mayOffload ? this.hostBudgetBytes : 0);
   }

@@ -1,5 +1,6 @@
 // What a person asks for: request.py. Options have the names that they have there and in the page's address.
 
+import { readContext } from "../units.js";
 import { CUSTOM_COLLECTIVE_BYTES } from "./constants.js";
 import { Hardware, device } from "./hardware.js";
 
@@ -25,12 +26,14 @@ export function requestOf(options, named, defaults) {
 
 export const hasTargets = (request) => Boolean(request.min_speed || request.max_ttft);
 
+export const hasRequestTokens = (request) => Boolean(request.input_tokens || request.output_tokens);
+
 export const withHardware = (request, changes) => ({ ...request, hardware: request.hardware.with(changes) });
 
 /** Tokens in a sequence. `limit` is the model's own. */
-export function lengthsOf({ context: asked, input_tokens: prompt, output_tokens: answer, defaults }, limit) {
+export function lengthsOf({ context: text, input_tokens: prompt, output_tokens: answer, defaults }, limit) {
   const [input, output] = [prompt ?? defaults.input_tokens, answer ?? defaults.output_tokens];
-  const held = input + output;
+  const [asked, held] = [text && readContext(text, limit), input + output];
   if (prompt || answer) return { context: Math.max(asked ?? 0, held), held, input, output };
   const context = asked ?? Math.min(defaults.context, limit || defaults.context);
   const shortened = (tokens) => Math.max(1, Math.floor(Math.min(1, context / held) * tokens));
