@@ -369,6 +369,14 @@ def test_every_option_fits_the_screen(page, site, width):
             assert page.evaluate(OVERFLOW) == 0, (state, view)
 
 
+def test_a_doubt_that_it_starts_is_on_every_gpu_and_fits_a_phone(page, site):
+    page.set_viewport_size({"width": 320, "height": 640})
+    visit(page, site, model="meituan-longcat/LongCat-Flash-Thinking-2601", gpu="H100", quant="published", min_speed=300)
+    rows = texts(page.get_by_role("table", name="Devices").locator("tbody tr:has(strong)"))
+    assert {"may not start" in row for row in rows} == {True}
+    assert page.evaluate(OVERFLOW) == 0
+
+
 def test_a_slow_list_yields_to_the_visitor_and_ends_on_the_last_choice(browser, site, shipped):
     with browser.new_context() as context:
         page = context.new_page()
