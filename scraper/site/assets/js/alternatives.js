@@ -56,7 +56,8 @@ export function devicesSection(catalog, { model, menu, state }) {
     section(
       "On other GPUs",
       note(
-        `The fewest of each that hold this workload${hasTargets(state) ? " and meet your targets" : ""}, cheapest first. `,
+        "The fewest of each that hold this workload",
+        `${hasTargets(state) ? " and meet your targets" : ""}, cheapest first. `,
         `Prices are typical rents${state.price ? ", except the one that you gave" : ""}, and speeds are for each user.`,
       ),
       ledger("Devices", columns, rows),

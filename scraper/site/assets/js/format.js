@@ -37,7 +37,7 @@ export const bytes = known((count) => {
   return `${amount >= 10 ? oneDecimal(amount) : twoDecimals(amount)}\u00a0${BYTE_UNITS[power]}`;
 });
 
-export const GIB = 2 ** 30;
+const GIB = 2 ** 30;
 
 /** A GPU's memory is counted as `size` and the engines count it, which is close to how it is marketed. */
 export const gibibytes = (count) => `${(count >= 10 * GIB ? oneDecimal : twoDecimals)(count / GIB)} GiB`;

@@ -1,7 +1,8 @@
 // Memory against context, for one model in its parts or for a few as lines. It is only read, and changes nothing.
 
 import { fill, html, svg } from "./dom.js";
-import { GIB, bytes, gibibytes, tokens } from "./format.js";
+import { bytes, gibibytes, tokens } from "./format.js";
+import { GIB, range, sum } from "./plan/numbers.js";
 import { frame, legendEntry, logarithmicAxis, pathThrough, plot, seriesKey } from "./plot.js";
 import { MOST_TOKENS } from "./state.js";
 
@@ -9,27 +10,24 @@ const SHORTEST = 256;
 const LONGEST_IF_UNKNOWN = 2 ** 17;
 const SAMPLES_PER_DOUBLING = 4;
 
-const range = (length, value) => Array.from({ length }, (_, index) => value(index));
-const sum = (sizes) => sizes.reduce((a, b) => a + b);
-
 function contextAxis(contexts) {
   const low = 2 ** Math.floor(Math.log2(Math.min(SHORTEST, ...contexts)));
   const high = Math.max(4 * low, ...contexts);
-  const ticks = range(Math.floor(Math.log2(high / low)) + 1, (index) => low * 2 ** index);
+  const ticks = range(0, Math.floor(Math.log2(high / low)) + 1).map((index) => low * 2 ** index);
   return { low, high, logarithmic: true, ticks, format: tokens, title: "Context in tokens (log scale)" };
 }
 
 function linearAxis(most, unit, format) {
   const magnitude = unit * 10 ** Math.floor(Math.log10(most / unit / 5));
   const step = [1, 2, 5, 10].map((factor) => factor * magnitude).find((size) => size * 5 > most);
-  const ticks = range(Math.floor((most * 1.05) / step) + 2, (index) => index * step);
+  const ticks = range(0, Math.floor((most * 1.05) / step) + 2).map((index) => index * step);
   return { low: 0, high: ticks.at(-1), ticks, format: (tick) => (tick ? format(tick) : "0"), title: "Memory" };
 }
 
 function sample({ sizes, limit }, low, chosen, most) {
   const high = Math.max(Math.min(limit || LONGEST_IF_UNKNOWN, MOST_TOKENS), chosen);
   const steps = Math.ceil(Math.log2(high / low) * SAMPLES_PER_DOUBLING);
-  const even = range(steps, (index) => Math.round(low * 2 ** (index / SAMPLES_PER_DOUBLING)));
+  const even = range(0, steps).map((index) => Math.round(low * 2 ** (index / SAMPLES_PER_DOUBLING)));
   const line = [...new Set([...even, chosen, high])]
     .filter((context) => context >= low)
     .sort((a, b) => a - b)

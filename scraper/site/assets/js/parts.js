@@ -2,6 +2,7 @@
 
 import { html } from "./dom.js";
 import { UNKNOWN, billions, bytes, name, publisher, quantisation, tokens } from "./format.js";
+import { contextLimit } from "./rows.js";
 import { href } from "./state.js";
 
 /** A link to this page with `changes` made to its state. */
@@ -116,8 +117,7 @@ export const totalSize = (model) => figure(billions(model.parameters_billion), m
 export const activeSize = (model) => figure(billions(model.active_parameters_billion), model.caveats.parameters);
 export const cachePerToken = (model) => figure(bytes(model.kv_bytes_per_token), model.caveats.cache);
 
-export const longestContext = (model) =>
-  figure(tokens(model.max_seq_length || model.stated_context), model.caveats.context);
+export const longestContext = (model) => figure(tokens(contextLimit(model)), model.caveats.context);
 
 /** The size of the weights, or the range of a GGUF repository's variants. */
 export function publishedBytes(model) {

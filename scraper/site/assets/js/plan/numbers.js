@@ -16,7 +16,7 @@ export function sum(items, value = (item) => item) {
 export const largest = (items, value = (item) => item) => Math.max(0, ...items.map(value));
 
 /** Orders keys that are lists, as Python orders tuples. */
-export function compareKeys(one, other) {
+function compareKeys(one, other) {
   const index = one.findIndex((value, place) => value !== other[place]);
   return index < 0 ? 0 : one[index] < other[index] ? -1 : 1;
 }
