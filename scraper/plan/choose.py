@@ -64,8 +64,8 @@ def choose(source: Source, request: Request) -> Attempt:
     invalid: InvalidLayoutError | None = None
     is_service = request.users > 1 and request.hardware.gpu.datacenter and not request.hardware.count
     for attempt in attempts(source, request):
-        if running and attempt.request.hardware != running[0][0].request.hardware:
-            break  # more memory is only for what doesn't fit without it
+        if running and request.hardware.count and attempt.request.hardware != running[0][0].request.hardware:
+            break  # more memory is only for what doesn't fit without it, or to save a device
         if is_service and any(each.engine is not attempt.engine and plan.shortfall <= 1 for each, plan in running):
             break  # nobody gives up the engine that is made for serving to save a GPU
         if not (request.hardware.count or attempt.model.has_cache):

@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from scraper.common.errors import CensusError
+from scraper.estimate.encodings import RECIPES
 from scraper.estimate.weight_bits import WeightBits
-from scraper.plan.engines import ENGINE_FACTS, engine_named
+from scraper.plan.engines import ENGINE_FACTS, EngineFacts, engine_named
 from scraper.plan.engines.base import Engine
 from scraper.plan.engines.support import Support
 from scraper.plan.model import Model, Source
 from scraper.plan.profile import Profile, describe_profile
 from scraper.plan.weights.estimator import Format, WeightSource
 from scraper.plan.weights.menu import menu
-from scraper.plan.weights.published import Relatives
+from scraper.plan.weights.published import Relatives, number_type
 from scraper.schema.record import Record
 
 # What the page offers for every model, published or not.
@@ -89,9 +90,7 @@ class Menus:
     def _choices(self, source: Source, engine: Engine) -> Iterator[Choice]:
         facts, own_id = engine.FACTS, source.record.id
         items = {item.quant: item for item in menu(source, facts)}
-        copies = source.copies.gguf if facts.loads_gguf else ()
-        published = [variant.name for copy in copies for variant in copy.variants if variant.bytes]
-        for quant in dict.fromkeys([*items, None, *USUAL_QUANTS[facts.name], *published]):
+        for quant in dict.fromkeys([*items, None, *USUAL_QUANTS[facts.name], *_published_quants(source, facts)]):
             model, item = source.model(quant, wants_gguf=facts.loads_gguf), items.get(quant)
             weights = model.weights
             if weights.is_gguf and not (facts.loads_gguf or item):
@@ -129,3 +128,9 @@ class Menus:
             plain = model.weights._replace(bits=bits, loaded_bytes=bits.total_bytes, format=None, projector_bytes=0)
             self._profiles[key] = describe_profile(record, plain)
         return self._profiles[key]
+
+
+def _published_quants(source: Source, engine: EngineFacts) -> list[str]:
+    if engine.loads_gguf:
+        return [variant.name for copy in source.copies.gguf for variant in copy.variants if variant.bytes]
+    return [name for name in RECIPES if name == number_type(source.record) or source.copies.has_checkpoint(name)]

@@ -164,6 +164,12 @@ def test_a_mac_that_needs_a_higher_limit_gets_the_line_that_raises_it():
     assert not any("sysctl" in text for text in size_record(samples.LLAMA_8B, gpu="M4 Pro 24GB", quant="Q8_0").warnings)
 
 
+def test_a_higher_limit_comes_before_a_second_mac():
+    # A file of 14.6 GiB, a margin of 1 and 1.25 for each user: one is within 17.76 GiB, and two are within 20.
+    one, two = (size_record(samples.QWEN3_14B, gpu="M4 Pro 24GB", quant="Q8_0", users=users) for users in (1, 2))
+    assert [(each.plan.gpus, "sysctl" in " ".join(each.warnings)) for each in (one, two)] == [(1, False), (1, True)]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -204,6 +204,8 @@ def test_the_size_command_on_the_page_gives_the_same_plan(page, site, shipped, s
         (GPT_OSS_20B, {"gpu": "H100", "quant": "MXFP4_MOE"}),
         (GPT_OSS_20B, {"gpu": "M4 Max 64GB", "quant": "mxfp4"}),
         ("nvidia/Kimi-K2.5-NVFP4", {"gpu": "B200", "quant": "nvfp4"}),
+        (KIMI, {"gpu": "H100", "quant": "nvfp4"}),
+        ("nvidia/DeepSeek-V3-0324-NVFP4", {"gpu": "B200", "quant": "nvfp4"}),
         (QWEN, {"gpu": "cpu", "ram_gb": 64, "quant": "8-bit"}),
         (LLAMA, {"gpu": "4090", "ram_gb": 64, "quant": "4bit"}),
     ],
@@ -268,8 +270,7 @@ def test_an_offer_leads_to_the_plan_that_it_describes(page, site, shipped):
     page.get_by_role("link", name="Plan for that").click()
     sizing = scraper.size(GPT_OSS_120B, dataset=shipped, gpu="cpu", ram_gb=ram, quant="best")
     assert (precision, command(page)) == (sizing.precision, sizing.plan.command)
-    # With no number given, a second Mac comes before a raised limit.
-    show(page, model=QWEN, gpu="M4 Pro 24GB", users=4, quant="Q3_K_M", cache_bits=8)
+    show(page, model=QWEN, gpu="M4 Pro 24GB", users=8, quant="Q3_K_M", cache_bits=8)
     page.locator(".verdict p", has_text="with a context").get_by_role("link").click()
     assert verdict(page).startswith("It fits 1 × M4 Pro 24GB")
 

@@ -51,10 +51,10 @@ def _checkpoint_items(source: Source, engine: EngineFacts) -> Iterator[MenuItem]
     if _is_copy(record):
         return
     for name, recipe in RECIPES.items():
-        is_published = source.copies.checkpoint(name) or name in (copy.format for copy in record.copies)
+        is_published = source.copies.has_checkpoint(name)
         if recipe.encoding.bits < _own_bits(record) and (is_published or name in engine.quants):
             is_made_on_loading = name in engine.on_loading and record.quantization is None
-            yield MenuItem(name, recipe.encoding.bits, bool(is_published or is_made_on_loading))
+            yield MenuItem(name, recipe.encoding.bits, is_published or is_made_on_loading)
 
 
 def _gguf_items(source: Source, engine: EngineFacts) -> Iterator[MenuItem]:

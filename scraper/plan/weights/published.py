@@ -127,6 +127,10 @@ class KnownCopies:
             return record
         return next((copy for copy in self.relatives if is_served(copy) and number_type(copy) == name), None)
 
+    def has_checkpoint(self, name: str) -> bool:
+        """Whether or not it has a record of its own."""
+        return bool(self.checkpoint(name)) or any(copy.format == name for copy in self.record.copies)
+
 
 def _as_gguf_copy(record: Record) -> Copy | None:
     # A lone variant's size is the record's too, unless its download was cut short.

@@ -61,7 +61,7 @@ export function choose(menu, request) {
   const [running, misses] = [[], []];
   const isService = request.users > 1 && request.hardware.gpu.datacenter && !request.hardware.count;
   for (const attempt of attempts(menu, request)) {
-    if (running.length > 0 && attempt.request !== running[0].request) break;
+    if (running.length > 0 && request.hardware.count && attempt.request !== running[0].request) break;
     if (isService && running.some(({ engine, best }) => engine !== attempt.engine && best.shortfall <= 1)) break;
     if (!(request.hardware.count || menu.has_cache)) return attempt;
     const { best } = attempt;
@@ -108,7 +108,7 @@ export function asAsked({ choices }, quant, engines = ENGINES) {
     choice.quant === WIDTHS.get(name)?.[Number(meansGguf)] ||
     (choice.label === "16-bit" && /^b?f16$/.test(name));
   const named = choices.filter((choice) => quantOf(choice).toLowerCase() === name);
-  const found = named.length > 0 ? named : choices.filter(isOfType);
+  const found = [...named, ...choices.filter(isOfType)];
   return found.find(isTaken) ?? found[0];
 }
 
