@@ -12,11 +12,11 @@ from scraper.plan.devices.catalog import gpu_aliases, known_gpus
 from scraper.plan.devices.memory import LARGE_GPU_BYTES, assumed_collective_bytes
 from scraper.plan.devices.names import NAME_NOISE
 from scraper.plan.engines import ENGINE_FACTS
-from scraper.plan.engines.support import table
+from scraper.plan.engines.vllm.loading import NEEDS
 from scraper.plan.options import DEFAULT_RAM_BANDWIDTH_GBS
 from scraper.plan.ranking import READING_SPEED, Ranking
 from scraper.plan.request import DEFAULT_CONTEXT, DEFAULT_INPUT_TOKENS, DEFAULT_OUTPUT_TOKENS
-from scraper.plan.weights.published import QUANT_SPELLINGS
+from scraper.plan.weights.published import QUANT_SPELLINGS, WIDTH_SPELLINGS
 from scraper.schema.record import Dataset, Record
 from scraper.site.menus import USUAL_QUANTS, Menus
 from scraper.site.packing import Tables
@@ -56,10 +56,11 @@ def _render_gpus() -> bytes:
 def _render_constants() -> bytes:
     constants = {
         "ENGINE_FACTS": {name: asdict(facts) for name, facts in ENGINE_FACTS.items()},
-        "VLLM_MIN_CAPABILITY": table("vllm")["needs"]["any"]["capability"],
+        "VLLM_MIN_CAPABILITY": NEEDS["any"].capability,
         "SPEED_CONSTANTS": step_time.CONSTANTS,
         "CUSTOM_COLLECTIVE_BYTES": [(size, assumed_collective_bytes(size)) for size in (0, LARGE_GPU_BYTES)],
         "READING_SPEED": READING_SPEED,
+        "WIDTH_SPELLINGS": WIDTH_SPELLINGS,
     }
     return "".join(f"export const {name} = {json.dumps(value)};\n" for name, value in constants.items()).encode()
 

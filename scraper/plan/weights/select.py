@@ -110,8 +110,10 @@ def _published_bits(source: Record, shapes: Shapes, mean_bits: float) -> WeightB
         return terms_bits(source.memory.packing.terms, shapes.architecture)
     if source.quantization is None:
         return shapes.half_bits
+    if (kind := number_type(source)) in RECIPES:
+        return shapes.recipe_bits(kind)
     bare = Recipe(source.quantization.format, Encoding("", source.quantization.bits or mean_bits), "")
-    return recipe_bits(RECIPES.get(number_type(source) or "", bare), shapes.architecture)
+    return recipe_bits(bare, shapes.architecture)
 
 
 def _published_format(source: Record) -> Format | None:

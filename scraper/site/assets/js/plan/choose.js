@@ -1,16 +1,13 @@
 // The weights, the engine and the layout for one model: choose.py. A menu and its choices are those of site/menus.py.
 
+import { WIDTH_SPELLINGS } from "./constants.js";
 import { Search } from "./core/search.js";
 import { ENGINES } from "./engines/engines.js";
 import { minBy, sortedBy } from "./numbers.js";
 import { asLoaded } from "./profile.js";
 
 const PUBLISHED = "published";
-// A checkpoint's type and a GGUF file's: WIDTH_SPELLINGS in weights/published.py.
-const WIDTHS = new Map([
-  ["4bit", ["int4", "Q4_K_M"]],
-  ["8bit", ["fp8", "Q8_0"]],
-]);
+const WIDTHS = new Map(Object.entries(WIDTH_SPELLINGS));
 const SMALLEST_SHARE = 0.9;
 
 const engineOf = (choice) => ENGINES.find(({ FACTS }) => FACTS.name === choice.engine);
