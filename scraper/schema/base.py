@@ -1,12 +1,19 @@
 """What every part of the dataset's schema shares."""
 
+from enum import Enum
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from scraper.common import limits
 
 Count = Annotated[int, Field(ge=0, le=limits.PARAMETERS)]
+
+
+def from_value(enum: type[Enum]) -> BeforeValidator:
+    """Lets a dataset, which is read strictly, hold a member of `enum` as its string."""
+    # Not the class itself: pydantic inspects the signature, and an enum's differs between Pythons.
+    return BeforeValidator(lambda value: enum(value))
 
 
 class JsonObject(BaseModel):

@@ -2,16 +2,15 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, NonNegativeFloat, NonNegativeInt, PositiveInt, WithJsonSchema
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveInt, WithJsonSchema
 
-from scraper.schema.base import JsonObject
+from scraper.schema.base import JsonObject, from_value
 from scraper.schema.cache import CacheTerm
 from scraper.schema.quantization import Packing
 from scraper.schema.roles import Role, Split
 
-# A dataset is read strictly, which alone would refuse a string for an enum.
-_Role = Annotated[Role, BeforeValidator(Role), WithJsonSchema({"enum": list(map(str, Role))})]
-_Split = Annotated[Split, BeforeValidator(Split), WithJsonSchema({"enum": list(map(str, Split))})]
+_Role = Annotated[Role, from_value(Role), WithJsonSchema({"enum": list(map(str, Role))})]
+_Split = Annotated[Split, from_value(Split), WithJsonSchema({"enum": list(map(str, Split))})]
 
 
 class Memory(JsonObject):

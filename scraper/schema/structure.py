@@ -15,12 +15,12 @@ from pydantic import (
 
 from scraper.common import limits
 from scraper.schema.architecture import Kind
-from scraper.schema.base import JsonObject
+from scraper.schema.base import JsonObject, from_value
 from scraper.schema.roles import Role
 
-# A dataset is read strictly, which alone would refuse a string for an enum, and a list for a tuple.
+# A dataset is read strictly, which alone would refuse a list for a tuple.
 _FROM_LIST = BeforeValidator(lambda value: tuple(value) if isinstance(value, list) else value)
-_Role = Annotated[Role, BeforeValidator(Role)]
+_Role = Annotated[Role, from_value(Role)]
 Tensor = Annotated[tuple[_Role, PositiveInt, PositiveInt] | tuple[_Role, PositiveInt], _FROM_LIST]
 Positions = Annotated[tuple[NonNegativeInt, ...], _FROM_LIST]
 Run = Annotated[tuple[Positions, PositiveInt], _FROM_LIST]
@@ -101,7 +101,7 @@ class StructureActivations(_Terse):
 class StructureBlock(_Terse):
     """A group of weights with one job."""
 
-    kind: Annotated[Kind, BeforeValidator(Kind)]
+    kind: Annotated[Kind, from_value(Kind)]
     """The job."""
     weights: Annotated[tuple[Tensor, ...], _FROM_LIST] = ()
     """A matrix is `[role, inputs, outputs]`, a table `[role, rows, width]`, and a sum of others `[role, numbers]`."""
