@@ -332,7 +332,7 @@ export interface ModelRecord {
   license_name: string | null;
   /** Every licence that the repository names. */
   licenses: Array<string>;
-  /** The context length in the card, a second witness beside `max_seq_length`. */
+  /** The context length in the card, as a check on `max_seq_length`. */
   context: Context | null;
   /** The config's `model_type`. */
   model_type: string | null;

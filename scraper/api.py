@@ -123,7 +123,7 @@ def _with_this_machine(options: dict[str, OptionValue]) -> dict[str, OptionValue
     name = gpu.strip().lower() if isinstance(gpu, str) else None
     if name != "auto" and (name != "cpu" or options.get("ram_gb") is not None):
         return options
-    from scraper.fetch.machine import detect_machine, local_hardware
+    from scraper.machine.detect import detect_machine, local_hardware
 
     machine = detect_machine()
     found = local_hardware(machine if name == "auto" else replace(machine, gpus=()))

@@ -102,8 +102,8 @@ def main() -> None:
         one_model = {max(plans, key=lambda path: path.stat().st_size), site / f"api/models/{dataset.models[0].id}.json"}
         for label, paths in {
             "before the first rows": first,
-            "more once hardware is chosen": (plans | scripts_of(site, "fit-list.js")) - first,
-            "more, at most, for a link to one model": (one_model | scripts_of(site, "model-view.js")) - first,
+            "more once hardware is chosen": (plans | scripts_of(site, "views/fit-list.js")) - first,
+            "more, at most, for a link to one model": (one_model | scripts_of(site, "views/model-view.js")) - first,
         }.items():
             print(f"{gzipped_bytes(paths) / 1000:6,.0f} kB gzipped {label}")
 

@@ -30,10 +30,10 @@ _QUOTE_MARKS = re.compile(r"\n {0,3}>(?: ?>)*+(?: |(?=\n))")
 _PARAGRAPH, _ITEM = 7, 8
 
 # Each of these is over twice what the longest real card asks for.
-_MOST_LINES = 5_000
+_MAX_LINES = 5_000
 _LONGEST_LINE = 50_000
-_MOST_PARSED = 500_000
-_MOST_READ = 100_000
+_MAX_PARSED = 500_000
+_MAX_READ = 100_000
 _LEAST_LENGTH = 200  # of a block, however short it is
 _LONGEST_PASSAGE = 5_000
 _LONGEST_TITLE = 300
@@ -63,12 +63,12 @@ class Card(NamedTuple):
 @lru_cache(maxsize=1)  # The size and the context are read from one card in turn.
 def read_card(card: bytes) -> Card:
     body = _QUOTE_MARKS.sub("\n", "\n" + split_card(card)[1])[1:]
-    text = "\n".join(line[:_LONGEST_LINE] for line in body.split("\n", _MOST_LINES)[:_MOST_LINES])[:_MOST_PARSED]
+    text = "\n".join(line[:_LONGEST_LINE] for line in body.split("\n", _MAX_LINES)[:_MAX_LINES])[:_MAX_PARSED]
     outline, blocks, read = _Outline(), [], 0
     for block in _blocks(thinned(text), outline):
         blocks.append(block)
         read += _length(block)
-        if read > _MOST_READ:
+        if read > _MAX_READ:
             break
     return Card(tuple(outline.headings[:2]), text, tuple(blocks))
 

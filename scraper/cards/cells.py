@@ -14,7 +14,7 @@ from scraper.cards.prose import prose_claims
 from scraper.cards.tables import Field, as_passages, entries, text_of
 
 _FOOTNOTE_MARKS = ("†", "‡", "<sup>")
-_MOST_FIELDS = 3
+_MAX_FIELDS = 3
 _LONGEST_VALUE = 100
 
 
@@ -46,7 +46,7 @@ def _labels(heads: list[Cell]) -> dict[int, Label]:
 
 def _counts(fields: list[Field[Label]]) -> dict[Role, Count]:
     counts: dict[Role, Count] = {}
-    for label, _, cell in sorted(fields, key=lambda field: field.label.role)[:_MOST_FIELDS]:
+    for label, _, cell in sorted(fields, key=lambda field: field.label.role)[:_MAX_FIELDS]:
         text = plain(cell.text)[:_LONGEST_VALUE]
         for figure in _cell_figures(text, label):
             line = cell.line + text.count("\n", 0, figure.start)

@@ -8,7 +8,7 @@ from scraper.common import limits
 _FRONT_MATTER = re.compile(r"\s*+---[ \t]*+\n(?P<yaml>.*?)^---[ \t]*+$", re.DOTALL | re.MULTILINE)
 _UNCLOSED = re.compile(r"\s*+---[ \t]*+\n\s*+[\w-]++:")
 # Room for the ones that list hundreds of benchmark results.
-_MOST_CHARACTERS = limits.MB
+_MAX_CHARACTERS = limits.MB
 _NULLS = ("", "~", "null", "Null", "NULL")
 
 
@@ -34,7 +34,7 @@ def has_broken_front_matter(card: bytes) -> bool:
 
 
 def _parse(source: str) -> dict[str, Any] | None:
-    if not source.strip() or len(source) > _MOST_CHARACTERS:
+    if not source.strip() or len(source) > _MAX_CHARACTERS:
         return {}
     import yaml
 

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 # html.parser takes quadratic time on unclosed tags, and ten times as long as this on real tables.
 _ROW_OR_CELL = re.compile(r"<(tr|td|th)\b([^<>]*+)>", re.IGNORECASE)
 _SPAN = re.compile(r"(col|row)span=[\"']?(\d{1,4})")
-MOST_COLUMNS = 40
-MOST_ROWS = 500
+MAX_COLUMNS = 40
+MAX_ROWS = 500
 _LONGEST_CELL = 600
 
 
@@ -52,11 +52,11 @@ def html_grid(table: str, line: int) -> Grid:
             while len(row) in hanging and hanging[len(row)][1] >= len(rows):
                 row.append(hanging[len(row)][0])
             spans = {kind: int(span) for kind, span in _SPAN.findall(attributes)} if "span" in attributes else {}
-            for _ in range(min(spans.get("col", 1), MOST_COLUMNS - len(row))):
+            for _ in range(min(spans.get("col", 1), MAX_COLUMNS - len(row))):
                 row.append(Cell(text[:_LONGEST_CELL], line))
                 if "row" in spans:
                     hanging[len(row) - 1] = row[-1], len(rows) + spans["row"] - 1
-        elif len(rows) == MOST_ROWS:
+        elif len(rows) == MAX_ROWS:
             break
         elif row:
             rows.append([])

@@ -38,7 +38,7 @@ _MEANING = re.compile(
 _CLAUSE_END = re.compile(r"[,;](?!\d)|\b(?:and|but|while|or)\b|并", FLAGS)
 _SHORTEST, _LONGEST = 256, 10**8
 _REACH = 80
-_MOST_IN_A_TEXT = 8
+_MAX_IN_A_TEXT = 8
 # Two lengths this close are one, as 128,000 is 131,072.
 _ROUNDING = 0.05
 
@@ -64,7 +64,7 @@ class Length(NamedTuple):
 def find_lengths(text: str) -> list[Length]:
     """The figures in a sentence or cell that could be a context length."""
     numbers = ((match, _tokens(match)) for match in _LENGTH.finditer(text))
-    matches = [(match, tokens) for match, tokens in numbers if _SHORTEST <= tokens <= _LONGEST][:_MOST_IN_A_TEXT]
+    matches = [(match, tokens) for match, tokens in numbers if _SHORTEST <= tokens <= _LONGEST][:_MAX_IN_A_TEXT]
     lengths = []
     for index, (match, tokens) in enumerate(matches):
         start, end = match.span()

@@ -61,7 +61,7 @@ _GROUPS = ("series", "family", "collection", "系列", "家族")
 _OPENING_PHRASE = re.compile(r"\s?(?:Unlike|Built|[A-Z][a-z]{2,12}(?:ing|ed))\s(?!is\b|has\b)")
 _QUALITIES = ("design", "ity", "ncy", "ance", "tion", "ture")  # "Ultra-Sparse Design"
 _KINDS = ("large language", "small language", "reasoning model")
-_MOST_WORDS = 6
+_MAX_WORDS = 6
 
 
 class Mention(NamedTuple):
@@ -102,7 +102,7 @@ def subject_among(found: list[Mention], sentence: str) -> Mention:
 def kinship_under(titles: tuple[str, ...], identity: Identity) -> Kinship:
     """Whether the headings and lines above a figure give it to another model, or to a component."""
     for title in (plain(title).strip() for title in titles):
-        if len(title.split()) > _MOST_WORDS and not title.endswith(":") and not title.startswith("#"):
+        if len(title.split()) > _MAX_WORDS and not title.endswith(":") and not title.startswith("#"):
             continue
         words = _TITLE_CASE.sub(lambda word: word[0].lower(), title.rpartition(". ")[2])
         if COMPONENT.search(words):
@@ -159,7 +159,7 @@ def _is_spoken_of(sentence: str, start: int, end: int) -> bool:
 
 
 def _name_end(sentence: str, end: int, identity: Identity, counts_at: Collection[int]) -> int:
-    for _ in range(_MOST_WORDS):
+    for _ in range(_MAX_WORDS):
         word = _WORD.match(sentence, end + 1) if sentence[end : end + 1].isspace() else None
         if not word or word.start() in counts_at or sentence[word.start() :][:16].lower().startswith(_KINDS):
             break

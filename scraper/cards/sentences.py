@@ -19,7 +19,7 @@ _BEFORE_ITS_NAME = re.compile(
 )
 _REACH = 60
 _LONGEST = 1_500
-_MOST_FIGURES = 24
+_MAX_FIGURES = 24
 
 
 class Span(Protocol):
@@ -88,7 +88,7 @@ def sentences(
 ) -> Iterator[Sentence[Found]]:
     """Those in which `find` finds figures."""
     found = [(text, find(text[:_LONGEST])) for text in _SENTENCE_END.split(plain(passage.text))]
-    if sum(len(figures) for _, figures in found) > _MOST_FIGURES:
+    if sum(len(figures) for _, figures in found) > _MAX_FIGURES:
         return  # a catalogue, and slow to read
     while found and not found[-1][1]:
         found.pop()

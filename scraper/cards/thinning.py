@@ -1,7 +1,7 @@
 """Blanks the lines that can't bear on any figure, because the parser's time goes by the line."""
 
 from scraper.cards.cues import has_cue, may_hold_figure, may_label_figure
-from scraper.cards.grids import MOST_COLUMNS, MOST_ROWS
+from scraper.cards.grids import MAX_COLUMNS, MAX_ROWS
 
 # Besides fences, these bear on what follows them: other kinds of heading, and the ends of elements.
 _FAR_REACHING = (
@@ -32,7 +32,7 @@ def thinned(source: str) -> str:
 
 def without_idle_rows(table: str) -> str:
     """Unless labels head the columns, the rows below the last label are only benchmark results."""
-    rows = ["|".join(row.split("|", MOST_COLUMNS)[:MOST_COLUMNS]) for row in table.split("\n")[:MOST_ROWS]]
+    rows = ["|".join(row.split("|", MAX_COLUMNS)[:MAX_COLUMNS]) for row in table.split("\n")[:MAX_ROWS]]
     rule = next((index for index, row in enumerate(rows) if "-" in row and not row.strip(" \t|:-")), 0)
     if not rule:
         return "\n".join(rows)

@@ -115,7 +115,7 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Show the models added, removed, renamed and corrected: between two datasets, or since a day."""
-    from scraper.cli.diff_view import as_markdown, as_text
+    from scraper.cli.views.diff import as_markdown, as_text
     from scraper.common.units import parse_since
     from scraper.dataset.dates import start_of
     from scraper.dataset.diff import compare

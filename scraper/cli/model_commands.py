@@ -19,7 +19,7 @@ def explain(
     """Show a model's count step by step, and each source's figure."""
     from rich.console import Console
 
-    from scraper.cli.explain_view import render_explanation
+    from scraper.cli.views.explain import render_explanation
     from scraper.refresh.single import derive_one
 
     derived = derive_one(model, verify_weights=verify_weights, dataset=DATASET, overrides=overrides, announce=tell)
@@ -44,7 +44,7 @@ def size(
     from rich.console import Console
 
     from scraper import api
-    from scraper.cli.size_view import render_sizing
+    from scraper.cli.views.size import render_sizing
 
     sizing = api.size(model, dataset=only("--dataset", dataset), **options)
     if as_json:
@@ -68,7 +68,7 @@ def compare(
     from rich.console import Console
 
     from scraper import api
-    from scraper.cli.compare_view import render_comparison
+    from scraper.cli.views.compare import render_comparison
 
     comparison = api.compare(model, gpu, price=price, dataset=only("--dataset", dataset), **options)
     if as_json:
@@ -100,7 +100,7 @@ def fit(
 ) -> None:
     """List the models that run on your hardware, by default this machine's, each at the best weights that fit."""
     from scraper import api
-    from scraper.cli.fit_view import shortlist_lines
+    from scraper.cli.views.fit import shortlist_lines
 
     shortlist = api.fit(
         license=licenses or (),

@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from scraper.cli.diff_view import as_markdown, as_text
-from scraper.cli.layout import counted
 from scraper.cli.output import complain, markdown, say
+from scraper.cli.views.diff import as_markdown, as_text
+from scraper.cli.views.layout import counted
 from scraper.common.ids import key_of
 from scraper.common.limits import MB
 from scraper.common.units import show_billions

@@ -8,7 +8,7 @@ from scraper.common.errors import FetchError, NotFoundError
 from scraper.common.limits import MB, REDIRECTS
 
 # Twice what GitHub holds in one file.
-MOST_BYTES = 200 * MB
+MAX_BYTES = 200 * MB
 TIMEOUT_SECONDS = 15.0
 # A reply slower than this, past the timeout, counts as stalled.
 _SLOWEST_BYTES_PER_SECOND = 20_000
@@ -34,8 +34,8 @@ def _read_body(response: httpx.Response, name: str) -> bytes:
     body, started_at = bytearray(), monotonic()
     for chunk in response.iter_bytes():
         body += chunk
-        if len(body) > MOST_BYTES:
-            raise FetchError(f"{name} is over {MOST_BYTES // MB} MB; download it, and name the file instead.")
+        if len(body) > MAX_BYTES:
+            raise FetchError(f"{name} is over {MAX_BYTES // MB} MB; download it, and name the file instead.")
         if monotonic() - started_at > TIMEOUT_SECONDS + len(body) / _SLOWEST_BYTES_PER_SECOND:
             raise httpx.ReadTimeout("stalled")
     return bytes(body)

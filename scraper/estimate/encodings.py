@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from scraper.checkpoints.schemes import LINEAR_KINDS
 from scraper.estimate.weight_bits import HALF_BITS, WeightBits
 from scraper.schema.architecture import Architecture, Block, Kind, Weight
 from scraper.schema.encoding import MXFP4, NVFP4, Encoding
 from scraper.schema.quantization import PrecisionTerm
 from scraper.schema.roles import Role
-from scraper.weights.schemes import LINEAR_KINDS
 
 TABLES = frozenset({Role.EMBEDDING, Role.LOOKUP})
 _MATRICES = frozenset(role for role in Role if role.matmul) | {Role.TOWER, Role.CROSS_ATTENTION}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from scraper.checkpoints.quantization import Declared
+from scraper.checkpoints.schemes import Scheme, read_scheme
 from scraper.common.errors import BadInputError
 from scraper.estimate.cache import describe_cache
 from scraper.estimate.encodings import terms_bits
@@ -13,8 +15,6 @@ from scraper.estimate.weight_bits import HALF_BITS
 from scraper.schema.architecture import Architecture
 from scraper.schema.hardware import Memory
 from scraper.schema.quantization import Packing, Quantization
-from scraper.weights.quantization import Declared
-from scraper.weights.schemes import Scheme, read_scheme
 
 _FULL_BITS = 32
 # Our figure for the multi-token-prediction layers is rough, so the files may show somewhat more of them.

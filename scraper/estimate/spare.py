@@ -2,11 +2,11 @@
 
 from math import prod
 
+from scraper.checkpoints.schemes import Scheme
 from scraper.estimate.encodings import bits_in, routed_experts
 from scraper.estimate.terms import modules_in
 from scraper.schema.architecture import Architecture, Blocks, Kind
 from scraper.schema.roles import Role
-from scraper.weights.schemes import Scheme
 
 _FEED_FORWARD = (Kind.MLP, Kind.EXPERTS)
 

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
+from scraper.checkpoints.modules import Module, module_of
+from scraper.checkpoints.schemes import Scheme
 from scraper.estimate.encodings import bits_in, goes_with_its_kind, is_quantisable, routed_experts
 from scraper.schema.architecture import Architecture, Block, Blocks, Kind
 from scraper.schema.encoding import Encoding
 from scraper.schema.quantization import Packing, PrecisionTerm
 from scraper.schema.roles import Role
-from scraper.weights.modules import Module, module_of
-from scraper.weights.schemes import Scheme
 
 _Runs = tuple[tuple[int, int], ...] | None
 

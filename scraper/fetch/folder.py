@@ -7,13 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from scraper.checkpoints import find_header
+from scraper.checkpoints.variants import gguf_stem, is_gguf, is_same_split
 from scraper.common.errors import BadInputError, FetchError, LimitError, NotFoundError, UsageError
 from scraper.common.ids import is_record_id, key_of
 from scraper.common.text import printable
 from scraper.fetch.source import File
 from scraper.schema.evidence import CONFIG_FILES, Repository, Tree, TreeEntry
-from scraper.weights import find_header
-from scraper.weights.variants import gguf_stem, is_gguf, is_same_split
 
 # Weights lie at most two folders down.
 _LEVELS = ("[!.]*", "[!.]*/[!.]*", "[!.]*/[!.]*/[!.]*.[gG][gG][uU][fF]*")

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import httpx
 
+from scraper.checkpoints import find_header
 from scraper.common import limits
 from scraper.common.errors import BadInputError, FetchError, GatedError, NotFoundError
 from scraper.common.ids import is_model_id, publisher_of
@@ -18,7 +19,6 @@ from scraper.fetch.source import File
 from scraper.fetch.transport import Pacing, Reply, Transport, Wanted
 from scraper.fetch.tree import has_content_id, read_entries
 from scraper.schema.evidence import Repository, Tree, TreeEntry
-from scraper.weights import find_header
 
 _PAGE_SIZES = (500, 50, 10)
 _READ_SUFFIXES = ("config.json", "params.json", "README.md", ".safetensors", ".gguf")

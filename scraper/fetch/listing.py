@@ -5,12 +5,12 @@ import sys
 from datetime import datetime
 from typing import Any
 
+from scraper.checkpoints.variants import is_gguf
 from scraper.common import limits
 from scraper.common.ids import is_model_id
 from scraper.common.jsonio import Json
 from scraper.common.text import printable
 from scraper.schema.evidence import Repository
-from scraper.weights.variants import is_gguf
 
 # One unknown name makes the request fail, so these are only names that both the listing and model info allow.
 FIELDS = (

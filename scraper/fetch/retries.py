@@ -16,7 +16,7 @@ _ADDRESSES_IN_AN_OUTAGE = 8
 _ADDRESSES_IN_A_SECOND_OPINION = 16
 # Quota windows to sit out: with no answer at all, and for one request that others keep beating.
 _FRUITLESS_RESETS = 3
-_MOST_ATTEMPTS_ON_QUOTA = 10
+_MAX_ATTEMPTS_ON_QUOTA = 10
 
 
 class TransientError(FetchError):
@@ -125,7 +125,7 @@ class Retries:
     def stop(self, state: RetryCallState) -> bool:
         error, patience = _error_of(state), self._health.patience
         if isinstance(error, QuotaSpentError):
-            return state.attempt_number > _MOST_ATTEMPTS_ON_QUOTA
+            return state.attempt_number > _MAX_ATTEMPTS_ON_QUOTA
         spent = monotonic() - self._patient_since
         is_alone = self._health.answered_at > self._failed_at and not error.throttled
         if is_alone and self._failures > 2 and spent >= _SHARE_WHILE_OTHERS_SUCCEED * patience:

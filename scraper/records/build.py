@@ -1,4 +1,4 @@
-"""What the witnesses say about one model, as its record."""
+"""What the sources say about one model, as its record."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -24,7 +24,7 @@ from scraper.records.headline import (
     withdraw_contradicted_promise,
 )
 from scraper.records.loading import describe_loading
-from scraper.records.witnesses import Witnesses
+from scraper.records.sources import Sources
 from scraper.schema.counts import Counts, Safetensors
 from scraper.schema.record import Notice, Provenance, Record
 
@@ -40,22 +40,22 @@ _SHAPE_KEYS = (
 )
 
 
-def build_record(witnesses: Witnesses, found: GgufFindings) -> Record:
-    counts, warnings = _gather_counts(witnesses, found)
-    repository, architecture = witnesses.repository, found.architecture
+def build_record(sources: Sources, found: GgufFindings) -> Record:
+    counts, warnings = _gather_counts(sources, found)
+    repository, architecture = sources.repository, found.architecture
     headline = pick_headline(counts)
     shapes = {key: architecture.dimension(key) if architecture else None for key in _SHAPE_KEYS}
-    card_facts, card_warnings = describe_card(witnesses, shapes.pop("max_seq_length") or repository.gguf_context)
+    card_facts, card_warnings = describe_card(sources, shapes.pop("max_seq_length") or repository.gguf_context)
     model_type = architecture.model_type if architecture else repository.config_digest.get("model_type")
-    base_model, relation = witnesses.base_model
+    base_model, relation = sources.base_model
     quantization, memory = describe_checkpoint(
-        witnesses.evidence,
-        witnesses.config,
+        sources.evidence,
+        sources.config,
         follow_weights(architecture, counts),
         counts,
-        has_summary=witnesses.summary is not None,
+        has_summary=sources.summary is not None,
     )
-    uses_config = not repository.is_gguf_only or (architecture and architecture is witnesses.architecture)
+    uses_config = not repository.is_gguf_only or (architecture and architecture is sources.architecture)
     return Record(
         id=repository.id,
         **names_of(repository.id),
@@ -67,7 +67,7 @@ def build_record(witnesses: Witnesses, found: GgufFindings) -> Record:
         **{key: getattr(repository, key) for key in LISTED_KEYS},
         **card_facts,
         model_type=printable(model_type, 100) if isinstance(model_type, str) else None,
-        loading=describe_loading(witnesses, found),
+        loading=describe_loading(sources, found),
         revision=repository.revision,
         conversational="conversational" in repository.tags,
         base_model=base_model,
@@ -78,12 +78,12 @@ def build_record(witnesses: Witnesses, found: GgufFindings) -> Record:
         counts=counts,
         memory=with_gguf_bytes(memory, found) if repository.is_gguf_only else memory,
         **describe_costs(architecture, counts),
-        warnings=[*warnings, *find_mismatches(counts), *_gaps(witnesses, found), *gguf_warnings(found), *card_warnings],
+        warnings=[*warnings, *find_mismatches(counts), *_gaps(sources, found), *gguf_warnings(found), *card_warnings],
         provenance=Provenance(
             origin=repository.origin,
-            config_file=witnesses.config_file if uses_config else None,
-            headers_read=witnesses.wants_headers or bool(found.count and found.count.via == "headers"),
-            verified=witnesses.evidence.depth == "weights" and repository.origin == "hub",
+            config_file=sources.config_file if uses_config else None,
+            headers_read=sources.wants_headers or bool(found.count and found.count.via == "headers"),
+            verified=sources.evidence.depth == "weights" and repository.origin == "hub",
         ),
     )
 
@@ -93,14 +93,14 @@ def names_of(model_id: str) -> dict[str, str | None]:
     return {"name": model_id.rpartition("/")[2], "huggingface_url": url}
 
 
-def _gather_counts(witnesses: Witnesses, found: GgufFindings) -> tuple[Counts, list[Notice]]:
-    repository, card = witnesses.repository, witnesses.card
-    from_headers, warnings = _count_headers(witnesses)
+def _gather_counts(sources: Sources, found: GgufFindings) -> tuple[Counts, list[Notice]]:
+    repository, card = sources.repository, sources.card
+    from_headers, warnings = _count_headers(sources)
     counts, contradictions = withdraw_contradicted_promise(
         Counts(
             estimated=count_parameters(found.architecture) if found.architecture else None,
             stated=find_stated(repository.id, card) if card else None,
-            safetensors=from_headers or witnesses.summary,
+            safetensors=from_headers or sources.summary,
             gguf=found.count,
             base_model=found.inherited,
         )
@@ -111,9 +111,9 @@ def _gather_counts(witnesses: Witnesses, found: GgufFindings) -> tuple[Counts, l
     return counts, warnings + contradictions
 
 
-def _count_headers(witnesses: Witnesses) -> tuple[Safetensors | None, list[Notice]]:
+def _count_headers(sources: Sources) -> tuple[Safetensors | None, list[Notice]]:
     try:
-        return witnesses.count_headers(), []
+        return sources.count_headers(), []
     except LimitError:
         raise
     except BadInputError as error:
@@ -132,10 +132,10 @@ def _dense_or_moe(counts: Counts, headline: Headline | None, experts: int | None
     return "dense" if headline.active == headline.total else None
 
 
-def _gaps(witnesses: Witnesses, found: GgufFindings) -> Iterator[Notice]:
+def _gaps(sources: Sources, found: GgufFindings) -> Iterator[Notice]:
     if found.architecture:
         return
-    if witnesses.evidence.is_locked:
+    if sources.evidence.is_locked:
         message = f"The repository is gated, so its shapes are unknown; to fill them in, {HOW_TO_GET_ACCESS}."
         yield Notice(code=GATED, message=message)
     elif found.uncounted:

@@ -6,7 +6,7 @@ from typing import Any
 from scraper.cards import find_context, has_broken_front_matter
 from scraper.cards.lengths import is_near
 from scraper.records.lineage import find_license, find_licenses
-from scraper.records.witnesses import Witnesses
+from scraper.records.sources import Sources
 from scraper.resolve.context import linear_factor
 from scraper.schema.context import Context
 from scraper.schema.record import Notice
@@ -15,15 +15,15 @@ BROKEN_METADATA = "card_metadata_unreadable"
 SEVERAL_LICENSES = "several_licenses"
 
 
-def describe_card(witnesses: Witnesses, max_seq_length: int | None) -> tuple[dict[str, Any], list[Notice]]:
+def describe_card(sources: Sources, max_seq_length: int | None) -> tuple[dict[str, Any], list[Notice]]:
     """The record's fields, and its warnings. `max_seq_length` is the config's."""
-    repository, card = witnesses.repository, witnesses.card
-    license_id, license_name = find_license(repository, witnesses.card_data)
-    licenses = find_licenses(repository, witnesses.card_data)
+    repository, card = sources.repository, sources.card
+    license_id, license_name = find_license(repository, sources.card_data)
+    licenses = find_licenses(repository, sources.card_data)
     context = find_context(repository.id, card) if card else None
-    length = _settle_length(max_seq_length, linear_factor(witnesses.config), context) if context else max_seq_length
+    length = _settle_length(max_seq_length, linear_factor(sources.config), context) if context else max_seq_length
     warnings = [*license_warnings(licenses), *_length_warnings(length, context)]
-    if card and not witnesses.card_data and has_broken_front_matter(card):
+    if card and not sources.card_data and has_broken_front_matter(card):
         message = "The card's metadata is not valid YAML, so its licence and base model may be missing."
         warnings.append(Notice(code=BROKEN_METADATA, message=message))
     fields = {"license": license_id, "license_name": license_name, "licenses": licenses}

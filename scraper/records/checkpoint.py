@@ -2,6 +2,10 @@
 
 from contextlib import suppress
 
+from scraper.checkpoints import describe_quantization
+from scraper.checkpoints.file_sizes import copy_bytes
+from scraper.checkpoints.names import quantization_in_name
+from scraper.checkpoints.quantization import declared_quantization, setting
 from scraper.common import limits
 from scraper.common.errors import BadInputError
 from scraper.common.jsonio import Json, parse_object
@@ -14,10 +18,6 @@ from scraper.schema.counts import Counts
 from scraper.schema.evidence import QUANT_CONFIG_FILE, Evidence, Repository, Unread
 from scraper.schema.hardware import Memory
 from scraper.schema.quantization import Quantization
-from scraper.weights import describe_quantization
-from scraper.weights.copies import copy_bytes
-from scraper.weights.names import quantization_in_name
-from scraper.weights.quantization import declared_quantization, setting
 
 # Each is written by one quantiser, which may not say so in it.
 _SIDE_FILES = {QUANT_CONFIG_FILE: "modelopt", "quantize_config.json": "gptq", "quant_config.json": "awq"}

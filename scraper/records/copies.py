@@ -5,19 +5,19 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from scraper.checkpoints.file_sizes import copy_bytes
+from scraper.checkpoints.formats import default_encoding
+from scraper.checkpoints.names import quantization_in_name
+from scraper.checkpoints.quantization import declared_quantization
+from scraper.checkpoints.variants import sort_gguf_files
 from scraper.common.ids import key_of, publisher_of
 from scraper.records.relevance import why_irrelevant
 from scraper.schema.copies import Copy
 from scraper.schema.evidence import Repository, Tree
 from scraper.schema.record import Record
-from scraper.weights.copies import copy_bytes
-from scraper.weights.formats import default_encoding
-from scraper.weights.names import quantization_in_name
-from scraper.weights.quantization import declared_quantization
-from scraper.weights.variants import sort_gguf_files
 
-MOST_COPIES = 5
-MOST_OF_ONE_FORMAT = 2
+MAX_COPIES = 5
+MAX_COPIES_OF_ONE_FORMAT = 2
 
 _TAG = "base_model:quantized:"
 # Where a model has more formats than places, these come first.
@@ -79,10 +79,10 @@ def choose_copies(copies: Iterable[Copy], original_id: str, quantizers: Sequence
     seen: Counter[str | None] = Counter()
     ranked = []
     for copy in sorted(copies, key=preference):
-        if seen[copy.format] < MOST_OF_ONE_FORMAT:
+        if seen[copy.format] < MAX_COPIES_OF_ONE_FORMAT:
             ranked.append((seen[copy.format], _usefulness(copy), preference(copy), copy))
         seen[copy.format] += 1
-    return sorted((entry[-1] for entry in sorted(ranked, key=lambda entry: entry[:-1])[:MOST_COPIES]), key=preference)
+    return sorted((entry[-1] for entry in sorted(ranked, key=lambda entry: entry[:-1])[:MAX_COPIES]), key=preference)
 
 
 def _usefulness(copy: Copy) -> int:

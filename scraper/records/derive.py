@@ -8,7 +8,7 @@ from scraper.records.gguf import Base, GgufFindings, examine_gguf
 from scraper.records.headline import pick_headline, pick_reference
 from scraper.records.reading import MoreNeededError, base_in
 from scraper.records.relevance import NO_TASK_OR_CONFIG, is_known_generator, why_irrelevant
-from scraper.records.witnesses import Witnesses
+from scraper.records.sources import Sources
 from scraper.schema.architecture import Architecture
 from scraper.schema.evidence import CONFIG_FILES, Evidence, Needs, Unread
 from scraper.schema.gguf import Inherited
@@ -33,7 +33,7 @@ class Rejection:
 def derive(evidence: Evidence) -> Derived | Rejection | Needs:
     """The best record that the evidence allows, or why it allows none, or else what to add to it first."""
     try:
-        return _derive(Witnesses(evidence))
+        return _derive(Sources(evidence))
     except MoreNeededError as stop:
         return stop.needs
     except NotALanguageModelError as error:
@@ -42,9 +42,9 @@ def derive(evidence: Evidence) -> Derived | Rejection | Needs:
         return Rejection("bad_input", str(error))
 
 
-def _derive(witnesses: Witnesses) -> Derived | Rejection:
-    evidence, repository = witnesses.evidence, witnesses.repository
-    if witnesses.config_file is None:
+def _derive(sources: Sources) -> Derived | Rejection:
+    evidence, repository = sources.evidence, sources.repository
+    if sources.config_file is None:
         for answer in map(evidence.files.get, CONFIG_FILES):
             if isinstance(answer, Unread) and answer.is_failure:
                 return Rejection("no_size", answer.reason)
@@ -56,10 +56,10 @@ def _derive(witnesses: Witnesses) -> Derived | Rejection:
                 else Rejection("not_a_language_model", NO_TASK_OR_CONFIG)
             )
     if repository.is_gguf_only:
-        found = examine_gguf(witnesses, lambda: _base_of(witnesses))
+        found = examine_gguf(sources, lambda: _base_of(sources))
     else:
-        found = GgufFindings(witnesses.gguf_files, architecture=witnesses.architecture, uncounted=witnesses.uncounted)
-    record = build_record(witnesses, found)
+        found = GgufFindings(sources.gguf_files, architecture=sources.architecture, uncounted=sources.uncounted)
+    record = build_record(sources, found)
     # A folder was put there on purpose, so even a lone active figure is worth its record.
     if record.parameters_billion is None and not (record.counts.stated and repository.origin == "folder"):
         lack = f"{found.uncounted or 'it has no config'}, and there is no size in its card or weights"
@@ -67,12 +67,12 @@ def _derive(witnesses: Witnesses) -> Derived | Rejection:
     return Derived(record, found.architecture)
 
 
-def _base_of(witnesses: Witnesses) -> Base | None:
+def _base_of(sources: Sources) -> Base | None:
     """The model that GGUF files are said to be converted from, as far as it can be read."""
-    base_id, relation = witnesses.base_model
+    base_id, relation = sources.base_model
     if base_id is None or relation not in ("quantized", "finetune"):
         return None
-    evidence = base_in(witnesses.evidence, base_id)
+    evidence = base_in(sources.evidence, base_id)
     if evidence is None or why_irrelevant(evidence.repository) or not isinstance(base := derive(evidence), Derived):
         return None
     reference, headline = pick_reference(base.record.counts), pick_headline(base.record.counts)

@@ -9,23 +9,23 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+from scraper.checkpoints.count import count_gguf
+from scraper.checkpoints.gguf_header import GgufHeader, read_gguf_header
+from scraper.checkpoints.variants import GgufCopy, GgufFiles
 from scraper.common.errors import BadInputError, NotALanguageModelError
 from scraper.common.text import printable
 from scraper.records.headline import far_apart
 from scraper.records.reading import headers_in
-from scraper.records.witnesses import Witnesses
+from scraper.records.sources import Sources
 from scraper.resolve.gguf import cache_depends_on_header, resolve_gguf, screen_header, why_no_generator
 from scraper.schema.architecture import Architecture, Dimension
 from scraper.schema.evidence import Evidence
 from scraper.schema.gguf import Gguf, Inherited
-from scraper.weights.count import count_gguf
-from scraper.weights.gguf_header import GgufHeader, read_gguf_header
-from scraper.weights.variants import GgufCopy, GgufFiles
 
 # Room for a padded vocabulary and for buffers, and less than one layer of the deepest models.
 _AGREEMENT = 0.005
 # Each try can cost megabytes on the Hub.
-_MOST_TRIES = {"hub": 2, "folder": 64}
+_MAX_TRIES = {"hub": 2, "folder": 64}
 _SMALLEST_MODEL_BYTES = 1_000_000
 
 
@@ -49,9 +49,9 @@ class GgufFindings:
     unknown_types: dict[str, list[int]] = field(default_factory=dict)  # of tensors, by file
 
 
-def examine_gguf(witnesses: Witnesses, find_base: Callable[[], Base | None]) -> GgufFindings:
+def examine_gguf(sources: Sources, find_base: Callable[[], Base | None]) -> GgufFindings:
     """Raises `NotALanguageModelError` where the files hold no text generator."""
-    evidence, repository, files = witnesses.evidence, witnesses.repository, witnesses.gguf_files
+    evidence, repository, files = sources.evidence, sources.repository, sources.gguf_files
     if files.side and not (files.own or files.incomplete):
         raise NotALanguageModelError("its GGUF files are only projectors, drafts or importance matrices")
     # The Hub sums up one file, and doesn't say which.
@@ -59,10 +59,10 @@ def examine_gguf(witnesses: Witnesses, find_base: Callable[[], Base | None]) -> 
     summary = Gguf(total=repository.gguf_total) if repository.gguf_total and not described else None
     found = GgufFindings(files, summary)
     if evidence.depth == "shapes":
-        return replace(found, architecture=witnesses.architecture)
-    is_plain = any(copy.quant for copy in files.own) and not (files.others or witnesses.refusal)
+        return replace(found, architecture=sources.architecture)
+    is_plain = any(copy.quant for copy in files.own) and not (files.others or sources.refusal)
     if summary and is_plain and evidence.depth != "weights":
-        found = _with_agreeing_config(found, witnesses, find_base, repository.gguf_context)
+        found = _with_agreeing_config(found, sources, find_base, repository.gguf_context)
         if found.architecture and not cache_depends_on_header(found.architecture, repository.gguf_architecture):
             return found
     try:
@@ -72,10 +72,10 @@ def examine_gguf(witnesses: Witnesses, find_base: Callable[[], Base | None]) -> 
     except BadInputError as error:
         if described and not files.side:
             raise NotALanguageModelError(f"the Hub's GGUF summary describes {described}") from None
-        if witnesses.refusal:
-            raise witnesses.refusal from None
+        if sources.refusal:
+            raise sources.refusal from None
         found = replace(found, uncounted=str(error), header_fault=str(error) if files.own else None)
-        return _without_header(found, witnesses, find_base)
+        return _without_header(found, sources, find_base)
 
     named = files.with_stated_types({copy.stem: header.file_type} | _stated_types(evidence, files))
     found = GgufFindings(
@@ -87,7 +87,7 @@ def examine_gguf(witnesses: Witnesses, find_base: Callable[[], Base | None]) -> 
     )
     # In a folder the header costs nothing, and the record should not depend on the folders beside it.
     find_agreeing = find_base if repository.origin == "hub" else lambda: None
-    found = _with_agreeing_config(found, witnesses, find_agreeing, header.size("context_length"))
+    found = _with_agreeing_config(found, sources, find_agreeing, header.size("context_length"))
     try:
         shapes = resolve_gguf(header)
     except BadInputError as error:
@@ -113,7 +113,7 @@ def _first_readable(evidence: Evidence, files: GgufFiles) -> tuple[GgufCopy, Ggu
         raise BadInputError(lack or "no GGUF file is listed")
     faults = []
     copies = sorted(files.own, key=lambda copy: (copy.model != files.own[0].model, len(copy.files_with_headers)))
-    for copy in copies[: _MOST_TRIES[evidence.repository.origin]]:
+    for copy in copies[: _MAX_TRIES[evidence.repository.origin]]:
         paths = copy.files_with_headers
         try:
             headers = headers_in(evidence, paths)
@@ -129,7 +129,7 @@ def _first_readable(evidence: Evidence, files: GgufFiles) -> tuple[GgufCopy, Ggu
 def _stated_types(evidence: Evidence, files: GgufFiles) -> dict[str, str | None]:
     """The quantisation of each of a folder's files whose name gives none."""
     types = {}
-    for copy in files.own[: _MOST_TRIES["folder"]] if evidence.repository.origin == "folder" else ():
+    for copy in files.own[: _MAX_TRIES["folder"]] if evidence.repository.origin == "folder" else ():
         if copy.quant is None:
             with suppress(BadInputError):
                 types[copy.stem] = read_gguf_header(headers_in(evidence, copy.files_with_headers)).file_type
@@ -137,25 +137,25 @@ def _stated_types(evidence: Evidence, files: GgufFiles) -> dict[str, str | None]
 
 
 def _with_agreeing_config(
-    found: GgufFindings, witnesses: Witnesses, find_base: Callable[[], Base | None], context: int | None
+    found: GgufFindings, sources: Sources, find_base: Callable[[], Base | None], context: int | None
 ) -> GgufFindings:
     def agrees(architecture: Architecture | None) -> bool:
         language = replace(architecture, towers=()).parameters if architecture else 0
         return found.count is not None and abs(language - found.count.total) <= _AGREEMENT * found.count.total
 
-    if agrees(witnesses.architecture):
-        return replace(found, architecture=witnesses.architecture)
+    if agrees(sources.architecture):
+        return replace(found, architecture=sources.architecture)
     if (base := find_base()) and agrees(base.architecture):
         return _with_base(found, base, context)
     return replace(found, is_unlike_base=bool(base and found.count and far_apart(found.count.total, base.count.total)))
 
 
-def _without_header(found: GgufFindings, witnesses: Witnesses, find_base: Callable[[], Base | None]) -> GgufFindings:
-    context = witnesses.repository.gguf_context
+def _without_header(found: GgufFindings, sources: Sources, find_base: Callable[[], Base | None]) -> GgufFindings:
+    context = sources.repository.gguf_context
     if found.count:
-        return _with_agreeing_config(found, witnesses, find_base, context)
-    if witnesses.is_exact or (base := find_base()) is None:
-        return replace(found, architecture=witnesses.architecture)
+        return _with_agreeing_config(found, sources, find_base, context)
+    if sources.is_exact or (base := find_base()) is None:
+        return replace(found, architecture=sources.architecture)
     # With no count to check the base against, only files of under a bit a weight rule it out.
     largest = max((copy.bytes for copy in found.files.own), default=0)
     if _SMALLEST_MODEL_BYTES < largest < base.count.total / 8:

@@ -10,7 +10,7 @@ from scraper.schema.evidence import Repository
 
 _RELATIONS = ("quantized", "finetune", "merge", "adapter")
 _LONGEST_NAME = 200
-_MOST_LICENSES = 20
+_MAX_LICENSES = 20
 
 
 def find_license(repository: Repository, card_data: Json) -> tuple[str | None, str | None]:
@@ -24,7 +24,7 @@ def find_licenses(repository: Repository, card_data: Json) -> list[str]:
     licenses: dict[str, str] = {}
     for name in filter(None, [*_texts(card_data.get("license")), *_tagged(repository, "license:")]):
         licenses.setdefault(name.lower(), name)
-    return [printable(name, _LONGEST_NAME) for name in list(licenses.values())[:_MOST_LICENSES]]
+    return [printable(name, _LONGEST_NAME) for name in list(licenses.values())[:_MAX_LICENSES]]
 
 
 def find_base_model(repository: Repository, card_data: Json, *, quantized: bool) -> tuple[str | None, str | None]:

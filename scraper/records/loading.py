@@ -8,23 +8,23 @@ from scraper.common.jsonio import Json, parse_object
 from scraper.common.text import printable
 from scraper.records.gguf import GgufFindings
 from scraper.records.reading import file_in
-from scraper.records.witnesses import Witnesses
+from scraper.records.sources import Sources
 from scraper.schema.evidence import Evidence, Unread
 from scraper.schema.loading import Loading
 
 _TOKENIZER_CONFIG = "tokenizer_config.json"
-_MOST_NAMES = 16
+_MAX_NAMES = 16
 
 
-def describe_loading(witnesses: Witnesses, found: GgufFindings) -> Loading:
-    repository = witnesses.repository
-    config = witnesses.config or repository.config_digest
+def describe_loading(sources: Sources, found: GgufFindings) -> Loading:
+    repository = sources.repository
+    config = sources.config or repository.config_digest
     gguf_architecture = found.stated_architecture or repository.gguf_architecture
     return Loading(
         architectures=_names(config.get("architectures")),
         config_type=next(iter(_names(config.get("model_type"))), None),
-        remote_code=_remote_code(witnesses),
-        remote_tokenizer=None if repository.is_gguf_only else _remote_tokenizer(witnesses.evidence, config),
+        remote_code=_remote_code(sources),
+        remote_tokenizer=None if repository.is_gguf_only else _remote_tokenizer(sources.evidence, config),
         gguf_architecture=next(iter(_names(gguf_architecture)), None),
         gguf_unknown_types=found.unknown_types,
     )
@@ -32,11 +32,11 @@ def describe_loading(witnesses: Witnesses, found: GgufFindings) -> Loading:
 
 def _names(value: object) -> list[str]:
     values = value if isinstance(value, list | dict) else [value]
-    return [printable(name, 100) for name in values if isinstance(name, str) and name][:_MOST_NAMES]
+    return [printable(name, 100) for name in values if isinstance(name, str) and name][:_MAX_NAMES]
 
 
-def _remote_code(witnesses: Witnesses) -> list[str] | None:
-    return sorted(_names(witnesses.config.get("auto_map"))) if witnesses.config_file else None
+def _remote_code(sources: Sources) -> list[str] | None:
+    return sorted(_names(sources.config.get("auto_map"))) if sources.config_file else None
 
 
 def _remote_tokenizer(evidence: Evidence, config: Json) -> str | None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from scraper.checkpoints import INDEX_FILE, choose_files
 from scraper.common import limits
 from scraper.common.errors import BadInputError, LimitError
 from scraper.common.jsonio import parse_object
 from scraper.schema.evidence import Evidence, Needs, Unread
-from scraper.weights import INDEX_FILE, choose_files
 
 
 class MoreNeededError(Exception):

@@ -7,7 +7,7 @@ from scraper.common.text import printable
 from scraper.common.units import from_billions, show_billions, to_billions
 from scraper.dataset.dates import parse_moment, start_of
 from scraper.records.relevance import why_irrelevant
-from scraper.records.witnesses import summary_total
+from scraper.records.sources import summary_total
 from scraper.refresh.ledger import Ledger
 from scraper.refresh.request import Request
 from scraper.refresh.settings import Filters
@@ -16,7 +16,7 @@ from scraper.schema.record import Record
 from scraper.schema.skips import Skip, SkipCode
 
 # A headline can be a card's rounding above the Hub's summary, and far below one that counts masks, copies and drafts.
-_MOST_ABOVE_SUMMARY = 1.1
+_MAX_ABOVE_SUMMARY = 1.1
 _LEAST_SHARE_OF_SUMMARY = 0.45
 
 
@@ -39,7 +39,7 @@ class Selection:
         if fault := self._age_fault(repository.id, repository.created_at):
             return skip_of(repository, "age", fault)
         total = summary_total(repository)
-        if total and (fault := self._size_fault(repository.id, total, _LEAST_SHARE_OF_SUMMARY, _MOST_ABOVE_SUMMARY)):
+        if total and (fault := self._size_fault(repository.id, total, _LEAST_SHARE_OF_SUMMARY, _MAX_ABOVE_SUMMARY)):
             return skip_of(repository, "size", fault)
         return None
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from scraper.checkpoints.variants import is_gguf
 from scraper.common.errors import (
     BadInputError,
     CensusError,
@@ -28,7 +29,6 @@ from scraper.refresh.examine import Examiner
 from scraper.refresh.request import Request
 from scraper.refresh.settings import load_settings
 from scraper.schema.evidence import Depth
-from scraper.weights.variants import is_gguf
 
 T = TypeVar("T")
 

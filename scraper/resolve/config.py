@@ -13,7 +13,7 @@ from scraper.common.jsonio import Json
 from scraper.common.text import printable
 from scraper.schema.architecture import Dimension
 
-_MOST_ASSUMPTIONS = 100  # a hostile config could otherwise add one for each layer
+_MAX_ASSUMPTIONS = 100  # a hostile config could otherwise add one for each layer
 
 
 @dataclass(slots=True)
@@ -123,7 +123,7 @@ class Config:
 
     def assume(self, assumption: str) -> None:
         """Record an assumption that leaves the count exact."""
-        if len(self.notes.assumptions) < _MOST_ASSUMPTIONS:
+        if len(self.notes.assumptions) < _MAX_ASSUMPTIONS:
             self.notes.assumptions[printable(assumption)] = None
 
     def doubt(self, assumption: str) -> None:

@@ -115,7 +115,7 @@ class Record(FlatRecord):
     licenses: list[str] = Field(default_factory=list)
     """Every licence that the repository names."""
     context: Context | None = None
-    """The context length in the card, a second witness beside `max_seq_length`."""
+    """The context length in the card, as a check on `max_seq_length`."""
     model_type: str | None = None
     """The config's `model_type`."""
     loading: Loading | None = None

@@ -9,8 +9,8 @@ from pydantic_core import to_json
 
 from scraper.plan.core import step_time
 from scraper.plan.devices.catalog import gpu_aliases, known_gpus
-from scraper.plan.devices.memory import LARGE_GPU_BYTES, assumed_collective_bytes
 from scraper.plan.devices.names import NAME_NOISE
+from scraper.plan.devices.usable_memory import LARGE_GPU_BYTES, assumed_collective_bytes
 from scraper.plan.engines import ENGINE_FACTS
 from scraper.plan.engines.vllm.loading import NEEDS
 from scraper.plan.options import DEFAULT_RAM_BANDWIDTH_GBS
@@ -79,5 +79,5 @@ def _render_menus(dataset: Dataset) -> dict[str, bytes]:
 
 
 def _file_number(record: Record) -> int:
-    """Models of one size share a file, and so their profiles. js/files.js has the same rule."""
+    """Models of one size share a file, and so their profiles. js/data/files.js has the same rule."""
     return int((record.parameters_billion or 0) * 10) % PLAN_FILES

@@ -3,7 +3,7 @@ from math import prod
 
 import pytest
 
-from scraper.cli.explain_view import render_explanation
+from scraper.cli.views.explain import render_explanation
 from scraper.resolve import resolve
 from scraper.schema.architecture import Kind
 from scraper.schema.counts import Counts, Safetensors, Stated

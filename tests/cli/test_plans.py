@@ -7,8 +7,8 @@ import pytest
 
 import scraper
 from scraper.common.quantities import read_tokens
-from scraper.fetch.gpu_tools import DetectedGpu
-from scraper.fetch.machine import Machine
+from scraper.machine.detect import Machine
+from scraper.machine.gpu_tools import DetectedGpu
 from tests.samples import lay_out, llama, model
 
 LONG = {"max_position_embeddings": 32_768, "num_key_value_heads": 8}
@@ -199,7 +199,7 @@ def test_fit_shows_some_rows_counts_the_rest_and_ends_with_a_command(census):
 
 def test_a_bare_fit_plans_for_this_machine_and_says_what_it_found(census, monkeypatch, caplog):
     found = Machine((DetectedGpu("NVIDIA GeForce RTX 4090", "nvidia", 24_564 * 2**20),), 64 * 2**30)
-    monkeypatch.setattr("scraper.fetch.machine.detect_machine", lambda: found)
+    monkeypatch.setattr("scraper.machine.detect.detect_machine", lambda: found)
     assert "on 1 x RTX 4090 with 64 GB of RAM" in census.run("fit").out
     assert "RTX 4090" in caplog.text
     assert scraper.size("acme/long-6b", gpu="cpu").hardware == "the CPU with 64 GB of RAM"

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from scraper.cli.size_view import render_sizing
+from scraper.cli.views.size import render_sizing
 from scraper.plan.devices.catalog import find_gpu
 from scraper.schema.counts import Counts
 from scraper.schema.gguf import Gguf

@@ -88,7 +88,7 @@ async def trickle(writer):
     ],
 )
 def test_a_bad_url_is_named_without_its_secrets(hub, monkeypatch, answer, message):
-    monkeypatch.setattr(download, "MOST_BYTES", 1_000_000)
+    monkeypatch.setattr(download, "MAX_BYTES", 1_000_000)
     monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.2 if callable(answer) else 15)
     hub.interfere = lambda request: answer
     with pytest.raises(scraper.CensusError, match=message) as raised:

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from scraper.cli.size_view import render_sizing
+from scraper.cli.views.size import render_sizing
 from scraper.common.errors import UsageError
 from scraper.plan.engines.shell import join_command
 from scraper.plan.fit import Filters, shortlist

@@ -2,13 +2,13 @@
 
 import pytest
 
+from scraper.checkpoints import find_header
+from scraper.checkpoints.gguf_header import read_gguf_header
 from scraper.estimate.cache import describe_cache
 from scraper.estimate.compute import describe_compute
 from scraper.estimate.parameters import count_parameters
 from scraper.resolve import resolve
 from scraper.resolve.gguf import resolve_gguf
-from scraper.weights import find_header
-from scraper.weights.gguf_header import read_gguf_header
 from tests.gguf_samples import ATTENTION, LLAMA_KEYS, LLAMA_LAYER, MLP, NORMS, stacked, write_gguf
 from tests.samples import llama
 

@@ -27,7 +27,8 @@ QUANTS = [name for names in USUAL_QUANTS.values() for name in names]
 
 # Each case goes the way of an address: through the page's own readers, to the plan that a model's view shows.
 REPLAY = """async (queries) => {
-  const names = ["catalog", "files", "outcome", "plans", "state", "plan/choose", "plan/describe", "plan/engines/shell"];
+  const names = ["data/catalog", "data/files", "data/plans", "data/state", "views/outcome"];
+  names.push("plan/choose", "plan/describe", "plan/engines/shell");
   const page = Object.assign({}, ...(await Promise.all(names.map((name) => import(`./js/${name}.js`)))));
   const files = new Map();
   const read = ([file]) => files.get(file) ?? files.set(file, fetch(file).then((reply) => reply.json())).get(file);
@@ -232,7 +233,7 @@ def test_a_quantity_is_read_or_refused_as_on_the_command_line(page, site):
     visit(page, site)
     values = page.evaluate(
         """async (cases) => {
-          const { parse } = await import("./js/state.js");
+          const { parse } = await import("./js/data/state.js");
           return cases.map(([key, text]) => parse(key, text).value ?? null);
         }""",
         cases,

@@ -240,7 +240,7 @@ def test_a_stalled_download_is_given_up_and_a_retry_keeps_the_focus(browser, sit
 
 @pytest.mark.parametrize(
     ("script", "answer"),
-    [("app.js", lambda route: route.fulfill(status=404)), ("table.js", lambda route: None)],
+    [("app.js", lambda route: route.fulfill(status=404)), ("ui/table.js", lambda route: None)],
     ids=["missing", "stalled"],
 )
 def test_a_script_that_never_comes_leads_to_a_retry(browser, site, expect, script, answer):

@@ -8,9 +8,9 @@ from pydantic import Field
 from scraper.common.errors import UsageError
 from scraper.common.text import printable
 from scraper.common.units import GIB
-from scraper.plan.devices.memory import assumed_collective_bytes, listed_memory, memory_by_rule
 from scraper.plan.devices.names import normalise, spellings, suggestions
 from scraper.plan.devices.table import Row, device_rows, typical_prices
+from scraper.plan.devices.usable_memory import assumed_collective_bytes, listed_memory, memory_by_rule
 from scraper.schema.base import JsonObject
 
 _SMALLEST_FIGURE, _LARGEST_FIGURE = 0.001, 1e9

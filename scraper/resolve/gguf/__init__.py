@@ -3,17 +3,17 @@
 from collections import defaultdict
 from dataclasses import replace
 
+from scraper.checkpoints.count import gguf_parameters
+from scraper.checkpoints.gguf_header import GgufHeader
+from scraper.checkpoints.roles import GGUF_LAYER
 from scraper.common import limits
 from scraper.common.errors import BadInputError
+from scraper.resolve.gguf.cache import cache_depends_on_header, unknown_cache, window_assumptions
 from scraper.resolve.gguf.layers import Shapes, build_layer, weight_of
-from scraper.resolve.gguf.memory import cache_depends_on_header, unknown_cache, window_assumptions
 from scraper.resolve.gguf.names import OUTSIDE_LAYERS
 from scraper.resolve.gguf.screening import screen_header, why_no_generator
 from scraper.schema.architecture import Architecture, Block, Blocks, Dimension, Kind, Weight
 from scraper.schema.roles import Role
-from scraper.weights.count import gguf_parameters
-from scraper.weights.gguf_header import GgufHeader
-from scraper.weights.roles import GGUF_LAYER
 
 __all__ = ["cache_depends_on_header", "resolve_gguf", "screen_header", "why_no_generator"]
 

@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import replace
 from math import prod
 
+from scraper.checkpoints.gguf_header import GgufHeader
 from scraper.common.text import printable
-from scraper.resolve.gguf.memory import describe_attention, describe_state
+from scraper.resolve.gguf.cache import describe_attention, describe_state
 from scraper.resolve.gguf.names import kind_of, role_of
 from scraper.schema.architecture import Attention, Block, Blocks, Kind, Weight
 from scraper.schema.roles import Role
-from scraper.weights.gguf_header import GgufHeader
 
 Shapes = dict[str, tuple[int, ...]]  # by name, without the layer's number or `.weight`
 

@@ -2,9 +2,9 @@
 
 import re
 
+from scraper.checkpoints.gguf_header import GgufHeader
+from scraper.checkpoints.roles import GGUF_LAYER
 from scraper.common.errors import NotALanguageModelError
-from scraper.weights.gguf_header import GgufHeader
-from scraper.weights.roles import GGUF_LAYER
 
 _DRAFT = "a draft head for speculative decoding"
 _EMBEDDING = "an embedding or reranking model"

@@ -10,7 +10,7 @@ from scraper.resolve.parts.base import block, convolution, linear, norm, tensor
 from scraper.schema.architecture import Block, Kind, State
 from scraper.schema.roles import Role
 
-_MOST_TABLES = 256  # each costs a search for a prime; real models have 16
+_MAX_TABLES = 256  # each costs a search for a prime; real models have 16
 
 
 def input_ngrams(config: Config) -> list[Block]:
@@ -28,8 +28,8 @@ def layer_ngrams(config: Config) -> list[Block]:
     hidden, longest, kernel = config.size("hidden_size"), config.size("ngram_size"), config.size("ple_conv_kernel_size")
     width, streams = config.size("ple_embed_dim", hidden), config.size("hc_count") * hidden
     tables, multiple = (longest - 1) * config.size("heads_per_ngram"), config.size("make_ngram_vocab_size_divisible_by")
-    if not 0 < layers * tables <= _MOST_TABLES:
-        raise BadInputError(f"the config has {layers * tables:,} n-gram tables, not from 1 to {_MOST_TABLES}")
+    if not 0 < layers * tables <= _MAX_TABLES:
+        raise BadInputError(f"the config has {layers * tables:,} n-gram tables, not from 1 to {_MAX_TABLES}")
     primes, blocks = _primes_from(config.size("ngram_vocab_size_base")), []
     for _ in range(layers):
         weights = tensor(
@@ -48,10 +48,10 @@ def engrams(config: Config) -> list[Block]:
     hidden, dim, streams = config.size("hidden_size"), config.size("engram_head_dim"), config.size("hc_mult", 1)
     tables = config.integers("engram_num_embeddings") or []
     rows = sum(
-        config.overlaid({"engram_num_embeddings": size}).size("engram_num_embeddings") for size in tables[:_MOST_TABLES]
+        config.overlaid({"engram_num_embeddings": size}).size("engram_num_embeddings") for size in tables[:_MAX_TABLES]
     )
-    if len(tables) > _MOST_TABLES or len(config.integers("engram_layer_ids") or tables) != len(tables):
-        config.reject("engram_num_embeddings", tables, f"a size for each engram layer, of at most {_MOST_TABLES}")
+    if len(tables) > _MAX_TABLES or len(config.integers("engram_layer_ids") or tables) != len(tables):
+        config.reject("engram_num_embeddings", tables, f"a size for each engram layer, of at most {_MAX_TABLES}")
     looked_up = (config.size("engram_max_ngram_size") - 1) * config.size("engram_n_heads") * dim
     reader = linear(Role.PROJECTION, looked_up, (streams + 1) * hidden, name="keys and value")
     reader += norm("norms", 2, streams, hidden)

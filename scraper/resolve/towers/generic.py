@@ -33,7 +33,7 @@ _SPELLINGS = {
 }
 _GATING_ACTIVATIONS = ("silu", "swiglu")
 _DEEPEST_SECTION = 2
-_MOST_ENCODERS = 4
+_MAX_ENCODERS = 4
 
 # A ViT's name gives its size class: width, MLP width and layers.
 _VIT_NAME = re.compile(r"vit|clip|siglip|dino|eva")
@@ -68,7 +68,7 @@ def approximate(value: Any, depth: int = 0) -> list[Encoder]:
         return [sized]
     inner = [found for part in value.values() if isinstance(part, dict) for found in approximate(part, depth + 1)]
     named = [found for part in value.values() if isinstance(part, str) for found in approximate(part)]
-    return inner[:_MOST_ENCODERS] or named[:1]
+    return inner[:_MAX_ENCODERS] or named[:1]
 
 
 def _sized(section: Json) -> Encoder | None:

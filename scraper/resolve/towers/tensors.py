@@ -12,7 +12,7 @@ from scraper.schema.architecture import Weight
 from scraper.schema.roles import Role
 
 Weights = list[Weight]
-_MOST_STAGES = 16
+_MAX_STAGES = 16
 
 
 def chain(name: str, *widths: int, bias: bool = False) -> Weights:
@@ -61,6 +61,6 @@ def position_table(*shape: int) -> Weights:
 def stages(config: Config, key: str) -> list[int]:
     """A size for each stage of a convolutional network."""
     sizes = config.integers(key) or []
-    if not 0 < len(sizes) <= _MOST_STAGES:
-        config.reject(key, config.get(key), f"a list of 1 to {_MOST_STAGES} sizes")
+    if not 0 < len(sizes) <= _MAX_STAGES:
+        config.reject(key, config.get(key), f"a list of 1 to {_MAX_STAGES} sizes")
     return [config.overlaid({key: size}).size(key) for size in sizes]

@@ -1,9 +1,9 @@
 // Fetches the index, and the views' code meanwhile.
 
-import { fill } from "./dom.js";
-import { HARDWARE, INDEX } from "./files.js";
-import { keepingFocus } from "./focus.js";
-import { failure, need, watchFiles } from "./load.js";
+import { fill } from "./ui/dom.js";
+import { HARDWARE, INDEX } from "./data/files.js";
+import { keepingFocus } from "./ui/focus.js";
+import { failure, need, watchFiles } from "./data/load.js";
 
 const main = document.querySelector("main");
 // It offers a retry after a while, by CSS alone, and so covers any script that is late or missing.

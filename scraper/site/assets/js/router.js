@@ -1,14 +1,14 @@
 // Shows the view that the address asks for.
 
-import { createCatalog, settleNames } from "./catalog.js";
-import { fill, html, printable } from "./dom.js";
-import { HARDWARE, INDEX } from "./files.js";
-import { keepClearOf, keepingFocus, keyed } from "./focus.js";
-import { listView } from "./list-view.js";
-import { failure, need, script, watchFiles } from "./load.js";
-import { noticeList } from "./parts.js";
-import { href, redraw, rememberScroll, replace, watchState } from "./state.js";
-import { compareTray } from "./tray.js";
+import { createCatalog, settleNames } from "./data/catalog.js";
+import { fill, html, printable } from "./ui/dom.js";
+import { HARDWARE, INDEX } from "./data/files.js";
+import { keepClearOf, keepingFocus, keyed } from "./ui/focus.js";
+import { listView } from "./views/list-view.js";
+import { failure, need, script, watchFiles } from "./data/load.js";
+import { noticeList } from "./ui/parts.js";
+import { href, redraw, rememberScroll, replace, watchState } from "./data/state.js";
+import { compareTray } from "./ui/tray.js";
 
 const main = document.querySelector("main");
 
@@ -47,7 +47,7 @@ function run(catalog) {
 
   function render(state) {
     const name = state.view ?? (state.model && "model");
-    const { values: [module] = [], placeholder } = name ? need("the page", script(`${name}-view`)) : {};
+    const { values: [module] = [], placeholder } = name ? need("the page", script(`views/${name}-view`)) : {};
     if (placeholder) {
       // The place in the last view is already saved, and must outlast this shorter page.
       [shown, arrival, model] = [shown && "loading", {}, state.model];

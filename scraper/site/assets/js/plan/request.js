@@ -1,6 +1,6 @@
 // What a person asks for: request.py. Options have the names that they have there and in the page's address.
 
-import { readContext } from "../units.js";
+import { readContext } from "../data/units.js";
 import { CUSTOM_COLLECTIVE_BYTES } from "./constants.js";
 import { Hardware, device } from "./hardware.js";
 

@@ -1,0 +1,82 @@
+"""The list of `fit`: a model on each line, however long, so that it can be searched and is quick to print."""
+
+from collections.abc import Iterator
+
+from scraper.cli.views.layout import counted, rounded
+from scraper.cli.views.plan import describe_setup
+from scraper.common.text import printable
+from scraper.common.units import show_billions
+from scraper.plan.fit import Runnable, Shortlist
+
+_COLUMNS = {
+    "Model": "<",
+    "Size": ">",
+    "Weights": "<",
+    "Tokens/s": ">",
+    "Context": ">",
+    "Licence": "<",
+    "Runs with": "<",
+}
+_LEFT_OUT = {
+    "too_large": "too large",
+    "too_slow": "too slow for the targets",
+    "short": "with a limit below the context",
+    "filtered": "by the filters",
+    "unloadable": "that the engine can't load there",
+    "invalid_layout": "for which that layout is invalid (`size` names the rule)",
+    "unknown": "of unknown size or cache",
+    "copy": "as quantised copies of a listed model",
+}
+_MARKS = {
+    "*": "No such weights are known to be published, so you must find or make them.",
+    "~": "Coarse: the record has totals, not layers.",
+    "!": "There is a warning, which `size` gives.",
+}
+
+
+def shortlist_lines(shortlist: Shortlist) -> Iterator[str]:
+    models, count = shortlist.models, len(shortlist.models) + shortlist.more
+    tokens = counted(shortlist.context, "token") if shortlist.context else "8,192 tokens, or a model's own limit"
+    load = f"{shortlist.hardware} for {counted(shortlist.batch, 'user')} at {tokens}"
+    yield f"{counted(count, 'model')} {'runs' if count == 1 else 'run'} on {load}."
+    if models:
+        yield from ("", *_table(models), "")
+    if shortlist.more:
+        yield f"There {'is' if shortlist.more == 1 else 'are'} {shortlist.more:,} more; --limit 0 shows all."
+    if speed := next((model.speed for model in models if model.speed), None):
+        request = f"{speed.input_tokens:,} tokens in and {speed.output_tokens:,} out"
+        yield f"Speeds are expected for each user, with {request}. The context is the longest that fits."
+    marks = "".join(map(_marks, models))
+    yield from (f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in marks)
+    if reasons := [f"{shortlist.left_out[key]:,} {why}" for key, why in _LEFT_OUT.items() if key in shortlist.left_out]:
+        yield f"Left out: {', '.join(reasons)}."
+    if shortlist.gpu.note:
+        yield f"{shortlist.gpu.name}: {shortlist.gpu.note}"
+    if shortlist.command and (first := next(model for model in models if model.weights_id)):
+        yield from ("", *first.warnings, f"To download and start {first.id}:", f"  {shortlist.command}")
+
+
+def _table(models: list[Runnable]) -> Iterator[str]:
+    rows = [tuple(_COLUMNS), *map(_row, models)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = zip(row, _COLUMNS.values(), widths, strict=True)
+        yield "  ".join(f"{cell:{align}{width}}" for cell, align, width in cells).rstrip()
+
+
+def _row(model: Runnable) -> tuple[str, ...]:
+    longest = model.max_context
+    return (
+        model.id,
+        show_billions(model.parameters_billion),
+        f"{model.precision} {_marks(model)}".rstrip(),
+        rounded(model.speed.tokens_per_second_per_user.expected) if model.speed else "unknown",
+        "any" if longest is None else f"{longest // 1024:,}k" if longest >= 1024 else str(longest),
+        printable(model.license or "unknown", 24),
+        describe_setup(model),
+    )
+
+
+def _marks(model: Runnable) -> str:
+    flags = model.weights_id is None, model.coarse, model.warnings
+    return "".join(mark for mark, flag in zip(_MARKS, flags, strict=True) if flag)

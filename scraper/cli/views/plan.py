@@ -1,0 +1,106 @@
+"""The plan in the report of `size`."""
+
+from itertools import groupby
+
+from rich.console import RenderableType
+
+from scraper.cli.views.layout import Listing, bar, counted, exact, figure, gib, label, metric, plain, rounded, section
+from scraper.plan.answers import Arrangement, Fit, Plan, Sizing
+from scraper.plan.engines import ENGINE_FACTS, engine_named
+from scraper.plan.fit import Runnable
+
+_CONTEXT_LIMITS = {"memory": "limited by memory", "model": "the model's own limit", "none": "its memory stops growing"}
+
+
+def describe_layout(plan: Arrangement | Runnable, engine: str) -> str:
+    is_spread = plan.tp * plan.pp * plan.dp > 1
+    replica = engine_named(engine).describe_layout(plan.tp, plan.pp, plan.dp) if is_spread else "1 GPU"
+    return replica if plan.replicas == 1 else f"{plan.replicas:,} replicas of {replica}"
+
+
+def describe_setup(plan: Plan | Runnable) -> str:
+    """Such as `vLLM, tp 2`, or `llama.cpp, experts of 25 layers in RAM`."""
+    in_ram = [counted(plan.cpu_layers, "layer")] if plan.cpu_layers else []
+    if plan.cpu_moe_layers > plan.cpu_layers:
+        in_ram.append(f"experts of {counted(plan.cpu_moe_layers - plan.cpu_layers, 'layer')}")
+    parts = [ENGINE_FACTS[plan.engine].title, *([describe_layout(plan, plan.engine)] if plan.gpus > 1 else [])]
+    return ", ".join([*parts, *([f"{' and '.join(in_ram)} in RAM"] if in_ram and plan.gpus else [])])
+
+
+def describe_load(sizing: Sizing) -> str:
+    return f"{counted(sizing.batch, 'user')} at {counted(sizing.tokens_per_user, 'token')}"
+
+
+def answer(sizing: Sizing) -> str:
+    """The report's first sentence."""
+    gpu, fit, plan, load = sizing.gpu, sizing.fit, sizing.plan, describe_load(sizing)
+    if gpu is None and sizing.total_bytes:
+        return f"{sizing.id} needs about {metric(sizing.total_bytes, 'B')} for {load}."
+    if gpu is None or fit is None:
+        unknown = "cache" if sizing.weight_bytes else "weights"
+        return f"{sizing.id} can't be sized in full, as the size of its {unknown} is unknown."
+    if fit.max_batch is None:
+        least = f"{fit.gpus_for_weights:,} x {gpu.name}"
+        return f"{sizing.id} needs at least {least} for its weights; its cache is unknown, so there is no plan."
+    if not (plan and plan.fits):
+        return f"{sizing.id} {_misfit(sizing, fit)}."
+    fewer = f" {counted(fit.gpus_needed, 'GPU')} would do." if fit.gpus_needed and fit.gpus_needed < plan.gpus else ""
+    more = f"room for {fit.max_batch - sizing.batch:,} more" if fit.max_batch > sizing.batch else "no room for more"
+    more += " at a lower speed" if sizing.targets and fit.max_batch > sizing.batch else ""
+    return f"{sizing.id} fits on {sizing.hardware} ({describe_setup(plan)}) for {load}, with {more}.{fewer}"
+
+
+def _misfit(sizing: Sizing, fit: Fit) -> str:
+    plan, load = sizing.plan, describe_load(sizing)
+    how = f" ({describe_layout(plan, plan.engine)})" if plan and plan.gpus > 1 else ""
+    remedy = "; leave out the layout to have one chosen" if plan else " in any layout" if fit.gpu_count > 1 else ""
+    remedy = f"; it takes {counted(fit.gpus_needed, 'GPU')}" if fit.gpus_needed else remedy
+    return f"does not fit on {sizing.hardware}{how} for {load}{remedy}"
+
+
+def memory_by_device(sizing: Sizing) -> RenderableType | None:
+    """The one sum that decided. Devices that hold the same share a row."""
+    if not (sizing.fit and sizing.fit.devices):
+        return None
+    headers = ("Weights", "KV cache", "Overhead", "Free")
+    listing = Listing(label(), *map(figure, headers), label())
+    for device, alike in groupby(sizing.fit.devices):
+        count, free = len(list(alike)), device.free_bytes
+        sizes = device.weight_bytes, device.cache_bytes, device.overhead_bytes
+        listing.add_row(
+            device.name if count == 1 else f"Each of {count} x {device.name}",
+            *map(gib, sizes),
+            "" if free is None else gib(free) if free >= 0 else plain(f"{gib(-free)} short", "bold"),
+            "" if free is None else bar(sum(sizes), sum(sizes) + free),
+        )
+    plan, basis = sizing.plan, f"The cache has {sizing.cache_bits:g} bits."
+    if plan and plan.graph_bytes_per_gpu:
+        basis += f" CUDA graphs are {gib(plan.graph_bytes_per_gpu)} of the overhead."
+    if plan and plan.utilization < 1 and sizing.gpu:
+        basis += f" The engine uses {plan.utilization:g} of the {gib(sizing.gpu.memory_bytes)} that it sees."
+    title = (
+        "Memory of one replica" if plan and plan.replicas > 1 else "Memory" if plan else "Memory in the nearest miss"
+    )
+    return section(title, listing, plain(basis, "dim"))
+
+
+def room(sizing: Sizing) -> RenderableType | None:
+    fit = sizing.fit
+    if fit is None or not (fit.max_batch or fit.max_context):
+        return None
+    listing = Listing(label(), figure(), label(style="dim"))
+    listing.add_row("Most users", exact(fit.max_batch), f"at {counted(sizing.tokens_per_user, 'token')} each")
+    longest = "any" if fit.max_context is None else exact(fit.max_context)
+    limit = _CONTEXT_LIMITS[fit.max_context_limit or "memory"]
+    listing.add_row("Longest context", longest, f"for {counted(sizing.batch, 'user')}; {limit}")
+    return section("Room", listing)
+
+
+def alternatives(plan: Plan) -> RenderableType | None:
+    if not plan.alternatives:
+        return None
+    listing = Listing(figure("GPUs"), label("Layout"), figure("Most users"), figure("Tokens/s a user"))
+    for other in plan.alternatives:
+        speed = rounded(other.tokens_per_second_per_user) if other.tokens_per_second_per_user else "unknown"
+        listing.add_row(exact(other.gpus), describe_layout(other, plan.engine), exact(other.max_batch), speed)
+    return section("Alternatives", listing)

@@ -1,0 +1,154 @@
+// The list once there is hardware: each model's plan, as in plan/fit.py, and the columns that show it.
+
+import { hardwareInWords } from "../data/devices.js";
+import { html } from "../ui/dom.js";
+import { integer, plural, tokens } from "../data/format.js";
+import * as outcome from "./outcome.js";
+import { badge, caution, orUnknown } from "../ui/parts.js";
+import { choose } from "../plan/choose.js";
+import { MAX_COUNT } from "../plan/core/candidate.js";
+import { costOf, recommendedKey } from "../plan/describe.js";
+import { weightsId } from "../plan/engines/shell.js";
+import { remembered, sortedBy } from "../plan/numbers.js";
+import { hasRequestTokens, lengthsOf } from "../plan/request.js";
+import { readPlans } from "../data/plans.js";
+import { MISSES, contextLimit } from "../data/rows.js";
+
+// The page answers a key or a click between slices of this length. The first is longer, so that a short list needs one.
+const [FIRST_SLICE_MS, SLICE_MS] = [40, 20];
+
+function* planAll(models, files, request) {
+  const [attempts, outcomes] = [new Map(), new Map()];
+  for (const model of models) {
+    const { menu, ...ranking } = readPlans(files, model);
+    const { context } = lengthsOf(request, model.max_seq_length);
+    const isShort = context > (contextLimit(model) ?? context);
+    // Models of one shape have one menu, and are planned once.
+    const attempt = !isShort && menu && remembered(attempts, menu, () => choose(menu, request));
+    const miss = isShort ? "short" : !menu ? "unknown" : attempt ? attempt.miss : "unpublished";
+    const best = miss && miss !== "too_slow" ? null : attempt.best;
+    outcomes.set(model, { attempt, best, miss, key: recommendedKey(ranking, best?.userSpeed, model.id) });
+    yield;
+  }
+  const ordered = sortedBy([...outcomes.values()], ({ miss, key }) => [Boolean(miss), ...key]);
+  for (const [place, each] of ordered.entries()) each.place = place;
+  return outcomes;
+}
+
+/** Plans every model. `outcomes` is set once that is done, and `done()` is called if it took more than one slice. */
+export function fitList(catalog, files, state, done) {
+  const request = outcome.requestFor(catalog, { ...state, gpus: state.gpus ?? 1 });
+  const steps = planAll(catalog.models, files, request);
+  let timer = null;
+  const list = { outcomes: null, stop: () => clearTimeout(timer), ...wording(request), columns: columnsFor(request) };
+
+  function work(until) {
+    try {
+      let step = steps.next();
+      while (!step.done && performance.now() < until) step = steps.next();
+      list.outcomes = step.value ?? null;
+    } catch (error) {
+      list.error = error;
+    }
+    if (list.outcomes || list.error) return true;
+    timer = setTimeout(() => work(performance.now() + SLICE_MS) && done());
+    return false;
+  }
+
+  work(performance.now() + FIRST_SLICE_MS);
+  return list;
+}
+
+function wording(request) {
+  const lengths = lengthsOf(request, null);
+  const isUsual = !(request.context || hasRequestTokens(request));
+  const lacksSpeed = request.hardware.cards.some((card) => !card.bandwidth_gbs);
+  return {
+    hardware: hardwareInWords(request.hardware, request.hardware.count),
+    load: `${plural(request.users, "user")} at ${isUsual ? "up to " : ""}${tokens(lengths.held)} tokens`,
+    remark: lacksSpeed
+      ? "For speeds, choose a device by name, or give its bandwidth. "
+      : `Speeds are predicted for each user, with ${outcome.requestInWords(lengths)}. Most measurements fall in the range. `,
+  };
+}
+
+function runsAs({ model, attempt, best, miss }) {
+  if (!best) return html("span", { class: "unknown" }, MISSES[miss][0](model));
+  const [{ menu, choice, request }, { context }] = [attempt, best.lengths];
+  const [repository, inRam] = [weightsId(model.id, choice), outcome.offloadInWords(best)];
+  return html(
+    "div",
+    { class: "tagged" },
+    html("strong", {}, choice.label),
+    " ",
+    outcome.choiceBytes(model, menu, choice),
+    outcome.planCautions(attempt),
+    context < lengthsOf(request, null).context && caution(`at ${tokens(context)}`, "The model's context ends there"),
+    contextLimit(model) === null && caution("context unknown"),
+    inRam && [" ", badge("uses RAM", "", `With ${inRam}`)],
+    repository &&
+      repository !== model.id && [" ", html("small", { class: "repository secondary" }, `from ${repository}`)],
+  );
+}
+
+const usedShare = ({ usage }) => 1 - usage.spare / usage.load.budgetBytes;
+
+const meter = (best) => [
+  html("span", { class: "meter", style: { "--used": usedShare(best) } }),
+  `${Math.ceil(100 * usedShare(best))}%`,
+];
+
+/** A column that is empty for a model without a plan. */
+const planned = (key, label, value, show, more = {}) => ({
+  key,
+  label,
+  value: ({ best }) => (best && value(best)) ?? null,
+  show: ({ best }) => best && orUnknown(show(best)),
+  ...more,
+});
+
+/** Rounded down to whole K where memory ends it. */
+function longestContext({ maxContext: longest, placement }) {
+  if (longest === MAX_COUNT) return "Any";
+  return tokens(longest === placement.profile.max_context || longest < 1024 ? longest : longest - (longest % 1024));
+}
+
+const perMillion = (best) => costOf(best)?.perMillionTokens;
+
+/** The first two are the answer, which the narrowest screen keeps. */
+function columnsFor({ hardware, users, max_ttft: maxWait, price }) {
+  const hasPrice = price || (users > 1 && hardware.typicalPrice);
+  const layout = (best) => outcome.layoutInWords(best) ?? "1 GPU";
+  return [
+    {
+      key: "weights",
+      label: "Runs as",
+      text: true,
+      value: (row) => row.best && row.attempt.choice.stored_bytes,
+      show: runsAs,
+    },
+    planned(
+      "speed",
+      "Tokens/s",
+      (best) => best.speed?.perUser.expected,
+      (best) => outcome.ranged(best.speed?.perUser),
+    ),
+    (users > 1 || maxWait) &&
+      planned("wait", "First token", (best) => best.speed?.firstToken?.expected, outcome.firstToken, {
+        lessIsBetter: true,
+      }),
+    hasPrice &&
+      planned("cost", "Per 1M tokens", perMillion, (best) => outcome.priced(perMillion(best), costOf(best)), {
+        lessIsBetter: true,
+      }),
+    hardware.count > 1 && planned("gpus", "Layout", (best) => best.gpus / best.replicas, layout, { text: true }),
+    planned("used", "Memory used", usedShare, meter),
+    planned(
+      "users",
+      "Users that fit",
+      (best) => best.maxUsers,
+      (best) => integer(best.maxUsers),
+    ),
+    planned("context", "Context that fits", (best) => best.maxContext, longestContext),
+  ].filter(Boolean);
+}

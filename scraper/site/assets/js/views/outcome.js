@@ -1,0 +1,84 @@
+// From the address to a request, and from an attempt of plan/choose.js to words and figures with their caveats.
+
+import { CPU, USUAL_RAM_GB, hardwareInWords, readCards } from "../data/devices.js";
+import { html } from "../ui/dom.js";
+import { bytes, dollars, integer, plural, rate, seconds, tokens } from "../data/format.js";
+import { caution, figure } from "../ui/parts.js";
+import { ENGINE_FACTS } from "../plan/constants.js";
+import { GIB } from "../plan/numbers.js";
+import { requestOf } from "../plan/request.js";
+
+export function requestFor(catalog, state) {
+  const cards = state.gpu ? readCards(catalog, state.gpu) : null;
+  const ram = state.ram_gb ?? (state.gpu === CPU ? USUAL_RAM_GB : null);
+  return requestOf({ ...state, ram_gb: ram }, cards, catalog.hardware.defaults);
+}
+
+export const isHypothetical = (choice) => choice.source === "quantized" && choice.must_be_made;
+
+const SOURCE_CAVEATS = { estimated: "estimated", quantized: "estimated", assumed: "assumed" };
+
+/** A plan rests on the weights and the cache, and on the headline where that is doubted. */
+export function caveatsOf(model, menu, choice) {
+  const { parameters, weights, cache } = model.caveats;
+  return [
+    SOURCE_CAVEATS[choice.source],
+    isHypothetical(choice) && "hypothetical",
+    ...[parameters, weights].flat().filter((caveat) => caveat !== "estimated"),
+    ...cache,
+    menu.has_cache && (!menu.has_shapes || menu.doubt) && "coarse",
+  ];
+}
+
+export const choiceBytes = (model, menu, choice) => figure(bytes(choice.stored_bytes), caveatsOf(model, menu, choice));
+
+export const isTight = ({ placement, usage }) =>
+  usage.spare < ENGINE_FACTS[placement.engine].constants.safe_spare_gib * GIB;
+
+/** The badges of an attempt that has a plan, wherever there is no room for its warnings. */
+export const planCautions = ({ choice: { support }, request, best }) => [
+  isTight(best) && caution("tight"),
+  request.hardware.isLimitRaised && caution("raised limit"),
+  support.level === "fallback" && caution("may not start", support.reason),
+  best.shortfall > 1 && caution("too slow"),
+];
+
+/** The hardware that a plan takes. */
+export const planHardware = ({ request, gpus }) => hardwareInWords(request.hardware, gpus);
+
+/** Such as `2 replicas of tp 4 × pp 2`. Null for one device. */
+export function layoutInWords({ placement, layout: { tp, pp, dp }, replicas }) {
+  const sizes = Object.entries({ tp, pp, dp }).filter(([, size]) => size > 1);
+  const isByLayers = ENGINE_FACTS[placement.engine].loads_gguf && pp > 1;
+  const replica = isByLayers ? `${pp}-way split` : sizes.map((size) => size.join(" ")).join(" × ");
+  return replicas > 1 ? `${plural(replicas, "replica")}${replica && ` of ${replica}`}` : replica || null;
+}
+
+/** What stays in RAM beside a GPU. Null if no layer does. */
+export function offloadInWords({ layout: { offload }, request }) {
+  if (request.hardware.cards.length === 0) return null;
+  if (offload.layers)
+    return `${plural(offload.layers, "layer")}${offload.expertLayers ? " and all experts" : ""} in RAM`;
+  return offload.expertLayers ? `the experts of ${plural(offload.expertLayers, "layer")} in RAM` : null;
+}
+
+export const howItRuns = (best) =>
+  [ENGINE_FACTS[best.placement.engine].title, layoutInWords(best), offloadInWords(best)].filter(Boolean).join(", ");
+
+export const loadInWords = ({ users }, { held }) => `${plural(users, "user")} at ${tokens(held)} tokens`;
+
+export const requestInWords = ({ input, output }) => `${integer(input)} tokens in and ${integer(output)} out`;
+
+/** An expected figure, and the range in which most measurements fall. Null if it is unknown. */
+export const ranged = (estimate, format = rate) =>
+  estimate
+    ? [
+        html("span", { class: "expected" }, format(estimate.expected)),
+        " ",
+        html("small", { class: "range" }, `${rate(estimate.low)} to ${format(estimate.high)}`),
+      ]
+    : null;
+
+export const firstToken = (best) => ranged(best?.speed?.firstToken, seconds);
+
+export const priced = (amount, cost) => figure(dollars(amount), cost?.typicalSource && "typical");

@@ -1,0 +1,146 @@
+// The hardware and the load, which every view asks for in the same way.
+
+import { entry, field, menu, options, stateForm } from "../ui/controls.js";
+import { CPU, USUAL_RAM_GB, readCards } from "../data/devices.js";
+import { fill, html } from "../ui/dom.js";
+import { inForce } from "./filters.js";
+import { integer, tokens } from "../data/format.js";
+import { route } from "../ui/parts.js";
+import { CACHE_BITS, PUBLISHED, update } from "../data/state.js";
+
+const FURTHER_KEYS = [
+  ...["input_tokens", "output_tokens", "min_speed", "max_ttft", "price"],
+  ...["cache_bits", "ram_bandwidth_gbs", "gpu_bandwidth_gbs"],
+];
+export const WORKLOAD_KEYS = ["gpu", "gpu_memory_gb", "gpus", "ram_gb", "context", "users", "quant", ...FURTHER_KEYS];
+
+const VENDORS = { nvidia: "NVIDIA", amd: "AMD", intel: "Intel", apple: "Apple" };
+const POLICIES = [
+  ["", "Best that fits"],
+  [PUBLISHED, "As published"],
+];
+// A device is named or measured, never both, and a price is for one kind of device.
+const RIVALS = { gpu: { gpu_memory_gb: null, gpu_bandwidth_gbs: null, price: null }, gpu_memory_gb: { gpu: null } };
+
+function deviceOptions(gpus) {
+  const option = ({ name, memory_gb: size }) => [name, name.endsWith("GB") ? name : `${name}, ${size} GB`];
+  return Object.entries(VENDORS).map(([vendor, label]) => {
+    const own = gpus.filter((gpu) => gpu.vendor === vendor);
+    return own.length > 0 && html("optgroup", { label }, options(own.map(option)));
+  });
+}
+
+/** A menu and a button, as a menu alone would add a card at every press of an arrow key. */
+function cardAdder(gpus) {
+  let present = [];
+  const select = html(
+    "select",
+    { "aria-label": "Another card" },
+    options([["", "Choose…"]]),
+    deviceOptions(gpus.filter((gpu) => !gpu.unified_memory)),
+  );
+  const click = () => select.value && update({ gpu: [...present, select.value].join(" + "), gpus: null, price: null });
+  const button = html("button", { type: "button", class: "button", on: { click } }, "Add");
+  const element = html("div", { class: "field adder" }, html("span", {}, "Add a different card"), select, button);
+
+  function sync(cards, count) {
+    present = Array(count)
+      .fill(cards.map(({ name }) => name))
+      .flat();
+    element.hidden = cards.length === 0 || cards[0].unified_memory;
+  }
+
+  return { element, sync };
+}
+
+/** People type a Mac's memory as if it were a card's, and a Mac gives its GPU only part of it. */
+function sharedMemoryHint({ gpus }, size) {
+  const sharing = gpus.filter((gpu) => gpu.unified_memory && gpu.memory_gb === size);
+  const examples = Object.keys(VENDORS).flatMap((vendor) => sharing.findLast((gpu) => gpu.vendor === vendor) ?? []);
+  const link = ({ name }) => route({ gpu: name, ...RIVALS.gpu }, { "data-key": `instead ${name}` }, name);
+  return [
+    `This is a graphics card with ${size} GB of its own. A Mac or other computer with unified memory holds less, `,
+    "because its GPU gets only part of that, so choose it by name",
+    examples.reverse().map((gpu, index) => [index ? " or " : ", such as ", link(gpu)]),
+    ".",
+  ];
+}
+
+/** `usualCount` is what an empty number of GPUs means. */
+export function workloadForm(catalog, usualCount) {
+  const { gpus, defaults, usual_quants: usualQuants } = catalog.hardware;
+  const [numeric, decimal] = [{ inputmode: "numeric" }, { inputmode: "decimal" }];
+  const [mixture, adder] = [html("option"), cardAdder(gpus)];
+  const firstOptions = [
+    ["", "Choose…"],
+    [CPU, "No GPU: the CPU and RAM"],
+  ];
+  const device = html("select", { name: "gpu" }, options(firstOptions), mixture, deviceOptions(gpus));
+  const [count, ram] = [entry("gpus", usualCount, numeric), entry("ram_gb", "", decimal)];
+  const [context, quant, price] = [entry("context", ""), menu("quant", []), entry("price", "", decimal)];
+  const gpuBandwidth = field("GPU's GB/s", entry("gpu_bandwidth_gbs", "e.g. 900", decimal));
+  const [summary, hint] = [html("summary"), html("p", { class: "note hint" })];
+  const cacheTypes = CACHE_BITS.map((bits) => [bits, `${bits}-bit`]);
+  const further = html(
+    "details",
+    { class: "further" },
+    summary,
+    html(
+      "div",
+      { class: "fields" },
+      field("Prompt, tokens", entry("input_tokens", integer(defaults.input_tokens))),
+      field("Answer, tokens", entry("output_tokens", integer(defaults.output_tokens))),
+      field("Least tokens/s a user", entry("min_speed", "Any", decimal)),
+      field("First token within, s", entry("max_ttft", "Any", decimal)),
+      field("$ for a GPU-hour", price),
+      field("KV cache", menu("cache_bits", cacheTypes)),
+      field("RAM's GB/s", entry("ram_bandwidth_gbs", defaults.ram_bandwidth_gbs, decimal)),
+      gpuBandwidth,
+      adder.element,
+    ),
+  );
+  const fields = [
+    field("Device", device, "device"),
+    field("or memory, GB", entry("gpu_memory_gb", "e.g. 24", decimal)),
+    field("How many", count),
+    field("RAM, GB", ram),
+    field("Context", context),
+    field("Users at once", entry("users", "1", numeric)),
+    field("Precision", quant, "precision"),
+    hint,
+    further,
+  ];
+  const attributes = { class: "fields workload", "aria-label": "Hardware and workload" };
+  const form = stateForm(attributes, fields, (key) => RIVALS[key] ?? {});
+  let [offered, furtherSet] = [null, 0];
+
+  /** `quants` are the names to offer, and `usualContext` is what an empty context means. */
+  function sync(state, { quants = usualQuants, usualContext = defaults.context } = {}) {
+    const isPolicy = POLICIES.some(([value]) => value === (state.quant ?? ""));
+    const names = [...new Set([...quants, ...(isPolicy ? [] : [state.quant])])];
+    if (offered !== (offered = names.join())) fill(quant, options([...POLICIES, ...names.map((name) => [name, name])]));
+    const cards = state.gpu ? readCards(catalog, state.gpu) : [];
+    const [isMixed, isCpu] = [cards.length > 1, state.gpu === CPU];
+    Object.assign(fill(mixture, isMixed && state.gpu), { hidden: !isMixed, disabled: !isMixed });
+    Object.assign(count, {
+      disabled: isMixed || isCpu,
+      placeholder: isMixed || isCpu ? cards.length : state.ram_gb ? 1 : usualCount,
+    });
+    const isUnified = Boolean(cards[0]?.unified_memory);
+    Object.assign(ram, { disabled: isUnified, placeholder: isUnified ? "Shared" : isCpu ? USUAL_RAM_GB : "Not used" });
+    const request = (state.input_tokens ?? defaults.input_tokens) + (state.output_tokens ?? defaults.output_tokens);
+    context.placeholder = tokens(state.input_tokens || state.output_tokens ? request : usualContext);
+    price.placeholder =
+      !isMixed && !state.ram_gb && cards[0]?.dollars_per_hour ? `Typical: ${cards[0].dollars_per_hour}` : "";
+    gpuBandwidth.hidden = state.gpu_memory_gb === null;
+    adder.sync(cards, state.gpus ?? 1);
+    fill(hint, state.gpu_memory_gb && sharedMemoryHint(catalog.hardware, state.gpu_memory_gb));
+    const set = inForce(FURTHER_KEYS, state).length;
+    if (set > furtherSet) further.open = true;
+    furtherSet = set;
+    fill(summary, `Requests, targets, price and more cards${set ? ` (${set} set)` : ""}`);
+    form.sync(state);
+  }
+
+  return { element: form.element, sync };
+}
