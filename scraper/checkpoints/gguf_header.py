@@ -3,9 +3,9 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache
 from math import prod
 
+from scraper.checkpoints.gguf_types import FILE_TYPES, TENSOR_TYPES
 from scraper.checkpoints.header import Tensor
 from scraper.common import limits
 from scraper.common.errors import BadInputError
@@ -18,7 +18,7 @@ class GgufHeader:
     keys: Json
     tensors: dict[str, Tensor]  # their shapes have the row's length last, as in safetensors
     least_bytes: int  # what the files must hold for all the tensors to be there
-    unknown_types: list[int] = field(default_factory=list)  # the numbers of tensor types that `gguf` lacks
+    unknown_types: list[int] = field(default_factory=list)  # the numbers of tensor types that we don't know
 
     @property
     def architecture(self) -> str:
@@ -42,7 +42,7 @@ class GgufHeader:
     @property
     def file_type(self) -> str | None:
         number = self.keys.get("general.file_type")
-        return _file_types().get(number) if type(number) is int else None
+        return FILE_TYPES.get(number) if type(number) is int else None
 
 
 def read_gguf_header(shards: Mapping[str, bytes]) -> GgufHeader:
@@ -58,7 +58,7 @@ def read_gguf_header(shards: Mapping[str, bytes]) -> GgufHeader:
             if not all(0 < axis <= limits.DIMENSION for axis in shape):
                 raise BadInputError(f"{path} gives {printable(name, 100)} an impossible shape")
             # A newer llama.cpp's type, or a fork's, hides only the tensor's bytes.
-            dtype, block, block_bytes = _tensor_types().get(kind, (f"type {kind}", 1, 0))
+            dtype, block, block_bytes = TENSOR_TYPES.get(kind, (f"type {kind}", 1, 0))
             tensors[name] = Tensor(dtype, shape[::-1], prod(shape), prod(shape) // block * block_bytes)
             data_bytes = max(data_bytes, offset + tensors[name].bytes)
         least_bytes += shard["length"] + data_bytes
@@ -68,19 +68,4 @@ def read_gguf_header(shards: Mapping[str, bytes]) -> GgufHeader:
     if first["keys"].get("split.tensors.count", len(tensors)) != len(tensors):
         raise BadInputError(f"{path} is part of a split, and the files found don't hold the tensors that it announces")
     types = {kind for shard in parsed.values() for _, kind, _, _ in shard["tensors"]}
-    return GgufHeader(first["keys"], tensors, least_bytes, sorted(types - _tensor_types().keys()))
-
-
-@cache
-def _tensor_types() -> dict[int, tuple[str, int, int]]:
-    """Each one's name, and the weights and bytes in a block."""
-    from gguf import GGML_QUANT_SIZES  # slow to import, as it loads numpy
-
-    return {kind.value: (kind.name, *sizes) for kind, sizes in GGML_QUANT_SIZES.items()}
-
-
-@cache
-def _file_types() -> dict[int, str]:
-    from gguf import LlamaFileType
-
-    return {kind.value: name for kind in LlamaFileType if (name := kind.name.partition("_")[2])}
+    return GgufHeader(first["keys"], tensors, least_bytes, sorted(types - TENSOR_TYPES.keys()))

@@ -11,7 +11,7 @@ from scraper.common.text import printable
 
 _MAGIC = b"GGUF"
 _VERSIONS = (2, 3)
-# By GGUF's number for the type. Taking these from the `gguf` package would load numpy for every header.
+# By GGUF's number for the type.
 _NUMBERS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
 _STRING, _ARRAY = 8, 9
 _LENGTH_BYTES = 8

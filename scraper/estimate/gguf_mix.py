@@ -4,19 +4,14 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import NamedTuple
 
+from scraper.checkpoints.gguf_types import TENSOR_TYPES
 from scraper.estimate.encodings import TABLES, is_quantisable, routed_experts
 from scraper.estimate.weight_bits import WeightBits
 from scraper.schema.architecture import Architecture, Block, Blocks, Kind, Weight
 from scraper.schema.roles import Role
 
-# Weights in a block, and the block's bytes. The gguf package has these too, but takes half a second to import.
-BLOCKS = {
-    **{"F32": (1, 4), "F16": (1, 2), "BF16": (1, 2), "Q8_0": (32, 34), "Q5_1": (32, 24), "Q5_0": (32, 22)},
-    **{"Q4_1": (32, 20), "Q4_0": (32, 18), "IQ4_NL": (32, 18), "MXFP4": (32, 17)},
-    **{"Q6_K": (256, 210), "Q5_K": (256, 176), "Q4_K": (256, 144), "Q3_K": (256, 110), "Q2_K": (256, 84)},
-    **{"IQ4_XS": (256, 136), "IQ3_S": (256, 110), "IQ3_XXS": (256, 98), "IQ2_S": (256, 82), "IQ2_XS": (256, 74)},
-    **{"IQ2_XXS": (256, 66), "IQ1_M": (256, 56), "IQ1_S": (256, 50), "TQ2_0": (256, 66), "TQ1_0": (256, 54)},
-}
+# The weights in a block and its bytes, by the name of the type.
+BLOCKS = {kind.name: (kind.block_weights, kind.block_bytes) for kind in TENSOR_TYPES.values()}
 # For rows that are no multiple of 256. The IQ types become IQ4_NL.
 _FALLBACKS = {"Q6_K": "Q8_0", "Q5_K": "Q5_1", "Q4_K": "Q5_0"} | dict.fromkeys(
     ("Q3_K", "Q2_K", "TQ1_0", "TQ2_0"), "Q4_0"

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from scraper.checkpoints import find_header
 from scraper.checkpoints.count import count_gguf
 from scraper.checkpoints.gguf_header import read_gguf_header
+from scraper.checkpoints.gguf_types import FILE_TYPES, TENSOR_TYPES
 from scraper.common import limits
 from scraper.common.errors import BadInputError, NotALanguageModelError
 from scraper.estimate.compute import describe_compute
@@ -37,6 +38,12 @@ def text(value):
 
 def start(tensors=0, keys=0, version=3):
     return b"GGUF" + struct.pack("<IQQ", version, tensors, keys)
+
+
+def test_our_types_are_those_of_the_gguf_package():
+    tensor_types = {kind.value: (kind.name, *block) for kind, block in gguf.GGML_QUANT_SIZES.items()}
+    file_types = {kind.value: kind.name.partition("_")[2] for kind in gguf.LlamaFileType if kind.name != "GUESSED"}
+    assert (tensor_types, file_types) == (TENSOR_TYPES, FILE_TYPES)
 
 
 @SEEDED

@@ -1,10 +1,8 @@
 """Which weights a deployment gets. GGUF sizes are those of `llama-quantize --dry-run`."""
 
-import gguf
 import pytest
 
 from scraper.common.errors import UsageError
-from scraper.estimate.gguf_mix import BLOCKS
 from scraper.plan.weights import select
 from scraper.plan.weights.estimator import WeightEstimator
 from scraper.plan.weights.published import QUANT_NAMES, Relatives
@@ -73,10 +71,6 @@ def summed(weights):
         for block in blocks
         for weight in block.weights
     )
-
-
-def test_the_block_sizes_are_ggmls():
-    assert {name: gguf.GGML_QUANT_SIZES[gguf.GGMLQuantizationType[name]] for name in BLOCKS} == BLOCKS
 
 
 @pytest.mark.parametrize("name", MODELS)
