@@ -9,11 +9,11 @@ from scraper.common.text import printable
 from scraper.common.units import GIB
 from scraper.plan.choose import Attempt, choose
 from scraper.plan.core.candidate import Candidate
-from scraper.plan.core.memory import usage_of
-from scraper.plan.core.types import Offload
+from scraper.plan.core.capacity import usage_of
 from scraper.plan.devices.host import SYSTEM_BYTES, SYSTEM_SHARE
 from scraper.plan.model import Model, Source
 from scraper.plan.options import BEST, PUBLISHED
+from scraper.plan.placement import Offload
 from scraper.plan.request import Request
 from scraper.records.headline import MAY_BE_LOW
 from scraper.schema.record import Record

@@ -4,11 +4,11 @@ from typing import Literal
 
 from pydantic import Field
 
+from scraper.plan.core.gemms import Phase
 from scraper.plan.core.roofline import Bounds, Roofline
 from scraper.plan.core.speed import Speed
 from scraper.plan.devices.catalog import Gpu
 from scraper.plan.engines.support import SupportLevel
-from scraper.plan.gemms import Phase
 from scraper.plan.weights.estimator import WeightSource
 from scraper.schema.base import JsonObject
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from scraper.plan.core.candidate import Candidate
-from scraper.plan.core.search import InvalidLayoutError, Search
-from scraper.plan.engines import ENGINE_FACTS, engine_named
+from scraper.plan.engine_facts import ENGINE_FACTS
 from scraper.plan.engines.as_loaded import as_loaded
-from scraper.plan.engines.base import Engine, Verdict
+from scraper.plan.engines.base import Engine, Verdict, engine_named
 from scraper.plan.engines.support import Support
+from scraper.plan.menu import MenuItem, menu
 from scraper.plan.model import Model, Source
 from scraper.plan.options import BEST, PUBLISHED
 from scraper.plan.request import Request
-from scraper.plan.weights.menu import MenuItem, menu
+from scraper.plan.search import InvalidLayoutError, Search
 
 # Weights that can't be looked at cheaply are passed over if even this share of their usual size is too large.
 _SMALLEST_SHARE = 0.9
@@ -93,7 +93,7 @@ def attempts(source: Source, request: Request) -> Iterator[Attempt]:
     hardware = request.hardware
     alone = request if request.fixes_offload else replace(request, given_hardware=hardware.without_offload())
     engines = _engines(request)
-    offloading = [each for each in engines if each.FACTS.loads_gguf or hardware.gpu.unified_memory]
+    offloading = [each for each in engines if each.FACTS.can_offload or hardware.gpu.unified_memory]
     larger = hardware.with_all_memory()
     extended = replace(request, given_hardware=larger) if larger and offloading else None
     items = _menus(source, request, engines) if request.quant == BEST else []

@@ -7,13 +7,13 @@ from scraper.plan.advice import why_too_long
 from scraper.plan.answers import Arrangement, Cost, DeviceMemory, Fit, LoadPoint, Plan, Targets
 from scraper.plan.choose import Attempt
 from scraper.plan.core.candidate import Candidate
-from scraper.plan.core.memory import usage_of
-from scraper.plan.core.search import Search, worth_showing
+from scraper.plan.core.capacity import usage_of
 from scraper.plan.core.speed import Speed
-from scraper.plan.core.types import Layout, Offload, Placement
 from scraper.plan.options import MAX_COUNT
+from scraper.plan.placement import Layout, Offload, Placement
 from scraper.plan.profile import Profile
 from scraper.plan.request import Request
+from scraper.plan.search import Search, worth_showing
 
 _ALTERNATIVES, _USERS_STEP = 3, 4
 

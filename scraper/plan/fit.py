@@ -12,7 +12,6 @@ from scraper.common.units import to_billions
 from scraper.plan.advice import hardware_warnings, model_warnings
 from scraper.plan.choose import Attempt, choose
 from scraper.plan.core.candidate import Candidate
-from scraper.plan.core.search import InvalidLayoutError
 from scraper.plan.core.speed import Speed
 from scraper.plan.describe import count_gpus, weights_id
 from scraper.plan.devices.catalog import Gpu
@@ -20,6 +19,7 @@ from scraper.plan.model import Source
 from scraper.plan.options import BEST, MAX_COUNT, PUBLISHED
 from scraper.plan.ranking import Ranking, sort_key
 from scraper.plan.request import Request
+from scraper.plan.search import InvalidLayoutError
 from scraper.plan.weights.estimator import WeightSource
 from scraper.plan.weights.published import Relatives
 from scraper.plan.weights.select import UnknownQuantError

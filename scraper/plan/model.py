@@ -36,7 +36,7 @@ class Model:
 
     @property
     def least_bytes(self) -> int:
-        """The weights without the towers and the embedding, which a GPU need not hold."""
+        """The weights without the encoders and the embedding, which a GPU need not hold."""
         return (self.weights.loaded_bytes or 0) - 2 * self.weights.bits.architecture.tower_and_table_parameters
 
     @property
@@ -80,7 +80,7 @@ class Source:
 
     @cached_property
     def language_parameters(self) -> int:
-        """Without the towers and the embedding, which a GPU need not hold."""
+        """Without the encoders and the embedding, which a GPU need not hold."""
         estimated = self.record.counts.estimated
         outside = sum(estimated.breakdown.get(kind, 0) for kind in (Kind.TOWER, Kind.EMBEDDING)) if estimated else 0
         return max(0, self.parameters - outside)

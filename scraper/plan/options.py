@@ -3,20 +3,15 @@
 This module imports nothing slow, so that `--help` is quick.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from scraper.common import quantities as read
 from scraper.common.errors import UsageError
 from scraper.common.text import printable
-from scraper.plan.engines import ENGINE_FACTS, read_engine
-
-if TYPE_CHECKING:
-    from scraper.plan.devices.catalog import Gpu
+from scraper.plan.engine_facts import ENGINE_FACTS, read_engine
 
 MAX_COUNT = 2**31  # of tokens, users or GPUs
 DEFAULT_RAM_BANDWIDTH_GBS = 70  # between two channels of DDR4-3200 and two of DDR5-5600
@@ -51,13 +46,10 @@ def _read_flag(value: object, option: str) -> bool:
 
 
 def _read_cards(value: object, option: str) -> object:
-    return (
-        tuple(value)
-        if isinstance(value, list | tuple)
-        else value.strip().lower()
-        if isinstance(value, str)
-        else (value,)
-    )
+    """A name, or a tuple of what the `Request` then checks to be `Gpu`s."""
+    if isinstance(value, str):
+        return value.strip().lower()
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
 
 
 _count, _tokens = partial(read.read_count, most=MAX_COUNT), partial(read.read_tokens, most=MAX_COUNT)
@@ -80,9 +72,9 @@ class Options:
     quant: str | None = _option(_read_name, "NAME", "Such as Q4_K_M, fp8, best (that fits) or published.")
     weight_bits: float | None = _option(read.read_bits, "BITS", "A floor: so many bits for every weight.")
     cache_bits: float = _option(read.read_cache_bits, "BITS", "Precision of the KV cache, such as 8 or fp8.", 16)
-    text_only: bool = _option(_read_flag, None, "Leave out the vision and audio towers.", False)
+    text_only: bool = _option(_read_flag, None, "Leave out the vision and audio encoders.", False)
 
-    gpu: str | tuple[Gpu, ...] | None = _option(_read_cards, "NAME", "Such as H100, 2x4090, 'A + B', cpu or auto.")
+    gpu: str | tuple[Any, ...] | None = _option(_read_cards, "NAME", "Such as H100, 2x4090, 'A + B', cpu or auto.")
     gpus: int | None = _of_hardware(_count, "N", "How many GPUs.", alias="gpu_count")
     gpu_memory_gb: float | None = _option(read.read_gigabytes, "GB", "Your own GPU's memory.")
     gpu_bandwidth_gbs: float | None = _option(read.read_bandwidth, "GB/S", "Its memory bandwidth.")

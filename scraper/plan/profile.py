@@ -30,7 +30,7 @@ class Experts:
 
 @dataclass(slots=True, eq=False)
 class Layer:
-    """A decoder layer, one end of the model, or its towers. Layers that are alike are one object."""
+    """A decoder layer, one end of the model, or its encoders. Layers that are alike are one object."""
 
     divided_bytes: float = 0  # what tensor parallelism divides
     copied_bytes: float = 0  # and what it copies to every GPU
@@ -64,16 +64,16 @@ class Profile:
     layers: list[Layer]
     last: Layer  # blocks that belong to no one layer, and the final norm
     head: Layer
-    towers: Layer
+    encoders: Layer
     loaded_bytes: int
-    projector_bytes: int  # the GGUF file with the towers, which `loaded_bytes` leaves out
+    projector_bytes: int  # the GGUF file with the encoders, which `loaded_bytes` leaves out
     format: Format | None
     hidden: int
     vocabulary: int
     max_context: int  # the config's limit; 0 if unknown
     has_pipeline: bool = True  # these two are the engine's limits, as in `Support`
     grouped_widths: tuple[int, ...] = ()
-    encoder: EncoderActivations | None = None  # of the towers; None if there are none, or the record doesn't say
+    encoder_activations: EncoderActivations | None = None  # None if there is no encoder, or the record doesn't say
 
     def __post_init__(self) -> None:
         self.whole = self.stage(0, len(self.layers), is_first=True, is_last=True)
@@ -110,14 +110,14 @@ def describe_profile(record: Record, weights: Weights) -> Profile | None:
         layers=[layers[number] for number in range(len(layers))],
         last=summed(_of_the_head(shapes.after, wanted=False)),
         head=summed(_of_the_head(shapes.after, wanted=True)),
-        towers=summed(shapes.towers),
+        encoders=summed(shapes.towers),
         loaded_bytes=loaded_bytes,
         projector_bytes=weights.projector_bytes,
         format=weights.arithmetic,
         hidden=record.hidden_size or 0,
         vocabulary=record.vocab_size or 0,
         max_context=record.max_seq_length or 0,
-        encoder=next((block.activations for block in shapes.towers if block.activations), None),
+        encoder_activations=next((block.activations for block in shapes.towers if block.activations), None),
     )
 
 

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 from scraper.common.errors import UsageError
 from scraper.common.quantities import read_tokens
-from scraper.plan.core.types import Layout, Lengths
 from scraper.plan.devices.catalog import Gpu, choose_gpu
 from scraper.plan.devices.hardware import read_gpus
 from scraper.plan.devices.host import Hardware
-from scraper.plan.engines import ENGINE_FACTS
+from scraper.plan.engine_facts import ENGINE_FACTS
 from scraper.plan.options import BEST, MAX_COUNT, OPTIONS, Options, flag_of
+from scraper.plan.placement import Layout, Lengths
 
 DEFAULT_CONTEXT, DEFAULT_INPUT_TOKENS, DEFAULT_OUTPUT_TOKENS = 8192, 1024, 256
 _ROUNDING_TOKENS = 500

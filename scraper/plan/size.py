@@ -11,12 +11,12 @@ from scraper.plan import advice, describe
 from scraper.plan.answers import Fit, Sizing
 from scraper.plan.choose import Attempt, choose
 from scraper.plan.core.candidate import Candidate
+from scraper.plan.core.gemms import Step, describe_phase, within_window
 from scraper.plan.core.roofline import Bounds, bound_speed, describe_roofline
-from scraper.plan.core.types import Layout
 from scraper.plan.devices.catalog import Gpu
-from scraper.plan.gemms import Step, describe_phase, within_window
 from scraper.plan.model import Model, Source
 from scraper.plan.options import PUBLISHED
+from scraper.plan.placement import Layout
 from scraper.plan.request import Request
 from scraper.schema.record import Record
 

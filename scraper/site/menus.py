@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from scraper.common.errors import CensusError
 from scraper.estimate.encodings import RECIPES
 from scraper.estimate.weight_bits import WeightBits
-from scraper.plan.engines import ENGINE_FACTS, EngineFacts, engine_named
-from scraper.plan.engines.base import Engine
+from scraper.plan.engine_facts import ENGINE_FACTS, EngineFacts
+from scraper.plan.engines.base import Engine, engine_named
 from scraper.plan.engines.support import Support
+from scraper.plan.menu import menu
 from scraper.plan.model import Model, Source
 from scraper.plan.profile import Profile, describe_profile
 from scraper.plan.weights.estimator import Format, WeightSource
-from scraper.plan.weights.menu import menu
 from scraper.plan.weights.published import Relatives, number_type
 from scraper.schema.record import Record
 

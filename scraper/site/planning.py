@@ -11,7 +11,7 @@ from scraper.plan.core import step_time
 from scraper.plan.devices.catalog import gpu_aliases, known_gpus
 from scraper.plan.devices.names import NAME_NOISE
 from scraper.plan.devices.usable_memory import LARGE_GPU_BYTES, assumed_collective_bytes
-from scraper.plan.engines import ENGINE_FACTS
+from scraper.plan.engine_facts import ENGINE_FACTS
 from scraper.plan.engines.vllm.loading import NEEDS
 from scraper.plan.options import DEFAULT_RAM_BANDWIDTH_GBS
 from scraper.plan.ranking import READING_SPEED, Ranking

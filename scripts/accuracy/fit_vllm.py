@@ -16,7 +16,7 @@ from unittest.mock import patch
 
 from scraper.common.units import GIB
 from scraper.fetch.cache import default_folder
-from scraper.plan.engines import ENGINE_FACTS
+from scraper.plan.engine_facts import ENGINE_FACTS
 from scripts.accuracy.corpus import Row, read_manifest
 from scripts.accuracy.product import sizing_of
 from scripts.accuracy.startups import Startup, predict_startup

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scraper.plan.core.types import Layout
 from scraper.plan.devices.catalog import find_gpu
 from scraper.plan.engines import llama_cpp, vllm
 from scraper.plan.model import Source
+from scraper.plan.placement import Layout
 from scraper.plan.request import Request
 from scraper.schema.context import Context
 from tests.estimate.samples import decoder_config

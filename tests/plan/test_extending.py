@@ -15,6 +15,8 @@ ENGINE_TABLE = """
 title = "Acme"
 module = "acme"
 loads_gguf = false
+can_offload = false
+splits_by_layers = false
 for_servers = true
 quants = []
 on_loading = []
@@ -24,7 +26,8 @@ constants = {}
 ENGINE_MODULE = """
 from dataclasses import replace
 
-from scraper.plan.engines import ENGINE_FACTS, vllm
+from scraper.plan.engine_facts import ENGINE_FACTS
+from scraper.plan.engines import vllm
 from scraper.plan.engines.vllm import *
 
 FACTS = ENGINE_FACTS["acme"]

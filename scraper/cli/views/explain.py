@@ -62,8 +62,8 @@ def _count(architecture: Architecture) -> RenderableType:
                 listing.add_row(_indented(names), formula, exact(parameters), style="dim")
     listing.add_row("Total", "exact" if count.exact else "approximate", exact(count.total), style="bold")
 
-    if towers := count.total - count.language:
-        listing.add_row(_indented("less towers"), "", exact(-towers))
+    if encoders := count.total - count.language:
+        listing.add_row(_indented("less encoders"), "", exact(-encoders))
     if idle := count.language - count.active:
         listing.add_row(_indented("less idle experts"), _idle_formula(architecture.blocks), exact(-idle))
     if count.active != count.total:

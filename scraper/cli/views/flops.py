@@ -4,8 +4,8 @@ from rich.console import RenderableType
 
 from scraper.cli.views.layout import Listing, counted, duration, exact, figure, label, metric, plain, rounded, section
 from scraper.plan.answers import Sizing
+from scraper.plan.core.gemms import Phase
 from scraper.plan.core.roofline import PassBound
-from scraper.plan.gemms import Phase
 
 _BOUND_STYLES = {"compute": "green", "memory": "yellow"}
 

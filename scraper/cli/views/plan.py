@@ -6,7 +6,8 @@ from rich.console import RenderableType
 
 from scraper.cli.views.layout import Listing, bar, counted, exact, figure, gib, label, metric, plain, rounded, section
 from scraper.plan.answers import Arrangement, Fit, Plan, Sizing
-from scraper.plan.engines import ENGINE_FACTS, engine_named
+from scraper.plan.engine_facts import ENGINE_FACTS
+from scraper.plan.engines.base import engine_named
 from scraper.plan.fit import Runnable
 
 _CONTEXT_LIMITS = {"memory": "limited by memory", "model": "the model's own limit", "none": "its memory stops growing"}

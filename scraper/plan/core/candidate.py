@@ -5,10 +5,10 @@ from functools import cached_property
 from math import ceil
 from typing import Self
 
-from scraper.plan.core import memory
+from scraper.plan.core import capacity
 from scraper.plan.core.speed import Speed, estimate_speed
-from scraper.plan.core.types import Layout, Lengths, Placement
 from scraper.plan.options import MAX_COUNT
+from scraper.plan.placement import Layout, Lengths, Placement
 from scraper.plan.request import Request
 
 
@@ -35,16 +35,16 @@ class Candidate:
 
     @cached_property
     def fits(self) -> bool:
-        return memory.holds(self.placement, self.lengths, self.sequences)
+        return capacity.holds(self.placement, self.lengths, self.sequences)
 
     @cached_property
-    def usage(self) -> memory.Usage:
-        return memory.tightest_gpu(self.placement, self.lengths, self.sequences)
+    def usage(self) -> capacity.Usage:
+        return capacity.tightest_gpu(self.placement, self.lengths, self.sequences)
 
     @cached_property
     def max_sequences(self) -> int:
         """What one cache has room for."""
-        return memory.max_sequences(self.placement, self.lengths)
+        return capacity.max_sequences(self.placement, self.lengths)
 
     @property
     def max_users(self) -> int:
@@ -52,7 +52,7 @@ class Candidate:
 
     def max_context(self, limit: int | None = None) -> int:
         """Up to `limit`, which is by default the model's own."""
-        return memory.max_context(self.placement, self.sequences, limit or self.context_limit)
+        return capacity.max_context(self.placement, self.sequences, limit or self.context_limit)
 
     @property
     def context_limit(self) -> int:

@@ -4,9 +4,9 @@ from dataclasses import replace
 from math import ceil
 
 from scraper.plan.core import work
-from scraper.plan.core.types import DeviceLoad, Placement
+from scraper.plan.core.gemms import Limit, Step, within_window
 from scraper.plan.devices.catalog import Gpu
-from scraper.plan.gemms import Limit, Step, within_window
+from scraper.plan.placement import DeviceLoad, Placement
 from scraper.plan.weights.estimator import Format
 from scraper.schema.architecture import Attention
 from scraper.schema.base import JsonObject

@@ -4,7 +4,7 @@ from math import ceil, log
 from typing import Literal, NamedTuple
 
 from scraper.plan.core.step_time import CONSTANTS, Batch, Constants, StepTimer, constants_for
-from scraper.plan.core.types import Lengths, Placement
+from scraper.plan.placement import Lengths, Placement
 from scraper.schema.base import JsonObject
 
 Limit = Literal["bandwidth", "arithmetic", "links", "cache"]

@@ -6,8 +6,8 @@ from math import log2
 from typing import NamedTuple
 
 from scraper.plan.core import work
-from scraper.plan.core.types import DeviceLoad, Lengths, Placement
 from scraper.plan.devices.catalog import Gpu
+from scraper.plan.placement import DeviceLoad, Lengths, Placement
 
 Constants = dict[str, dict[str, float]]
 # scripts/fit_speed.py writes these, and says what each one means.

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from scraper.plan.core.types import DeviceLoad
 from scraper.plan.devices.catalog import Gpu
+from scraper.plan.placement import DeviceLoad
 from scraper.plan.profile import Experts, Stage
 from scraper.plan.weights.estimator import Format
 from scraper.schema.architecture import Attention

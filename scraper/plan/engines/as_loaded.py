@@ -13,14 +13,14 @@ def as_loaded(profile: Profile, support: Support, capability: float | None) -> P
         profile = replace(profile, has_pipeline=support.has_pipeline, grouped_widths=support.grouped_widths)
     if scale == 1 and all(_attention(each, support, scale) == each for each in profile.attention):
         return profile
-    loaded = {layer: _layer(layer, support, scale) for layer in (*profile.whole, profile.towers)}
+    loaded = {layer: _layer(layer, support, scale) for layer in (*profile.whole, profile.encoders)}
     return replace(
         profile,
         first=loaded[profile.first],
         layers=[loaded[layer] for layer in profile.layers],
         last=loaded[profile.last],
         head=loaded[profile.head],
-        towers=loaded[profile.towers],
+        encoders=loaded[profile.encoders],
         loaded_bytes=scale * profile.loaded_bytes,
     )
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol
+from functools import cache
+from importlib import import_module
+from typing import Protocol, cast
 
-from scraper.plan.core.types import Layout, Offload, Placement
+from scraper.plan.core.candidate import Candidate
 from scraper.plan.devices.catalog import Gpu
-from scraper.plan.engines import EngineFacts
+from scraper.plan.engine_facts import ENGINE_FACTS, EngineFacts
 from scraper.plan.engines.support import Support, SupportLevel
 from scraper.plan.model import Model
+from scraper.plan.placement import Layout, Offload, Placement
 from scraper.plan.profile import Profile
 from scraper.plan.request import Request
-
-if TYPE_CHECKING:
-    from scraper.plan.core.candidate import Candidate
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,10 +60,15 @@ class Engine(Protocol):
     def must_be_made(self, model: Model) -> bool:
         """Whether the command names a path in place of weights that nobody is known to publish."""
 
-    def command(self, model: Model, candidate: "Candidate") -> str:
+    def command(self, model: Model, candidate: Candidate) -> str:
         """Starts one replica, and is quoted for a POSIX shell."""
 
-    def warnings(self, model: Model, candidate: "Candidate") -> Iterator[str]:
+    def warnings(self, model: Model, candidate: Candidate) -> Iterator[str]:
         """What could keep the plan from working."""
 
-    def notes(self, model: Model, candidate: "Candidate") -> Iterator[str]: ...
+    def notes(self, model: Model, candidate: Candidate) -> Iterator[str]: ...
+
+
+@cache
+def engine_named(name: str) -> Engine:
+    return cast("Engine", import_module(f"{__package__}.{ENGINE_FACTS[name].module}"))

@@ -100,7 +100,7 @@ class WeightEstimator:
         if self.parameters is None:
             return self.unknown(label, "no parameter count could be computed", format)
         size, estimated = bits.total_bytes, self.record.counts.estimated
-        # A GGUF file's count has no towers.
+        # A GGUF file's count has no encoders.
         if not (self.record.structure and estimated and self.parameters in (estimated.total, estimated.language)):
             size = round(size * self.parameters / (bits.architecture.parameters or 1))
             bits = bits.fitted(size)

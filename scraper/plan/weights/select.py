@@ -223,16 +223,16 @@ def _estimated_gguf(estimator: WeightEstimator, name: str) -> Weights:
     copy = estimator.copies.likely_gguf(name)
     lack = f"The files of {printable(copy.id)} are unknown" if copy else f"No published {name} is known"
     sentence = f"{lack}, so the size of {name} is estimated from llama.cpp's mix of types{_caveat(estimator)}."
-    towers = sum(block.parameters for block in estimator.shapes.architecture.towers)
+    encoders = sum(block.parameters for block in estimator.shapes.architecture.towers)
     if copy:
         sentence += " Such a repository usually has that type."
-    if towers:
-        sentence += " The vision or audio towers are in a further file."
+    if encoders:
+        sentence += " The vision or audio encoders are in a further file."
     weights = estimator.estimate(estimator.gguf_bits(name), "quantized", name, sentence, _gguf(name))
     stored = weights.loaded_bytes and round(weights.loaded_bytes * estimator.gguf_surplus)
     if copy is None:
         return weights._replace(stored_bytes=stored)
-    projector, tag = towers * HALF_BITS // 8, name.removesuffix("_MOE")
+    projector, tag = encoders * HALF_BITS // 8, name.removesuffix("_MOE")
     return weights._replace(stored_bytes=stored, repository=copy.id, tag=tag, projector_bytes=projector)
 
 

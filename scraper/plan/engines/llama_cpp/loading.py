@@ -25,7 +25,7 @@ def llama_cpp_support(record: Record, paths: Sequence[str] = (), *, is_published
     converted = [_TABLE["converts"][name] for name in loading.architectures if name in _TABLE["converts"]]
     if not (architecture or converted):
         lack = f"{_ENGINE} has no converter for {architecture_name(loading)}."
-        # For a model with towers, the converter goes by the language model's class, which a record doesn't have.
+        # For a model with encoders, the converter goes by the language model's class, which a record doesn't have.
         is_wrapper = record.structure is not None and record.structure.towers
         if is_published or is_wrapper or not loading.architectures:
             return Support("fallback", f"{lack} It may run a GGUF file of the language model all the same.")

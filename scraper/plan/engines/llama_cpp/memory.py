@@ -6,10 +6,10 @@ from itertools import accumulate, pairwise
 from math import ceil
 
 from scraper.common.units import GIB
-from scraper.plan.core.types import CacheCost, DeviceLoad, Layout, Offload, Overhead, Placement
 from scraper.plan.core.work import state_values
 from scraper.plan.devices.catalog import Gpu
 from scraper.plan.engines.llama_cpp.layouts import CONSTANTS, FACTS
+from scraper.plan.placement import CacheCost, DeviceLoad, Layout, Offload, Overhead, Placement
 from scraper.plan.profile import Layer, Profile, Stage
 from scraper.plan.request import Request
 

@@ -6,7 +6,7 @@ from math import ceil
 
 from scraper.common.units import GIB
 from scraper.plan.core.candidate import Candidate
-from scraper.plan.core.memory import max_context, tightest_gpu
+from scraper.plan.core.capacity import max_context, tightest_gpu
 from scraper.plan.engines.vllm.layouts import CONSTANTS
 from scraper.plan.engines.vllm.memory import place
 from scraper.plan.request import Request

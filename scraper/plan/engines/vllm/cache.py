@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from math import ceil
 
 from scraper.common.units import round_up
-from scraper.plan.core.types import CacheCost
 from scraper.plan.engines.vllm.layouts import CONSTANTS
+from scraper.plan.placement import CacheCost
 from scraper.plan.profile import Stage
 from scraper.schema.architecture import Attention, State
 

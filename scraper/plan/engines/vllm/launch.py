@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from scraper.common.text import printable
 from scraper.plan.core.candidate import Candidate
-from scraper.plan.core.memory import max_sequences
-from scraper.plan.core.types import Lengths
+from scraper.plan.core.capacity import max_sequences
 from scraper.plan.devices.catalog import Gpu, NumberFormat
 from scraper.plan.engines.base import Verdict
 from scraper.plan.engines.shell import Words, join_command, operand, path_to_make
@@ -16,6 +15,7 @@ from scraper.plan.engines.vllm.layouts import FACTS, has_whole_experts
 from scraper.plan.engines.vllm.loading import NEEDS, vllm_support
 from scraper.plan.engines.vllm.memory import default_limits
 from scraper.plan.model import Model
+from scraper.plan.placement import Lengths
 from scraper.plan.request import Request
 
 # The arithmetic that each type of weight is made for.
@@ -116,7 +116,7 @@ def _options(model: Model, candidate: Candidate) -> Iterator[Words]:
         yield "--quantization", "fp8_per_tensor"
     if request.cache_bits == 8:
         yield "--kv-cache-dtype", "fp8"
-    if request.text_only and placement.profile.towers.dense_bytes:
+    if request.text_only and placement.profile.encoders.dense_bytes:
         yield ("--language-model-only",)
     yield from _limits(candidate)
 

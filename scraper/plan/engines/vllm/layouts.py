@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from scraper.common.units import round_up
-from scraper.plan.core.types import Layout, Offload
 from scraper.plan.devices.catalog import Gpu
-from scraper.plan.engines import ENGINE_FACTS
+from scraper.plan.engine_facts import ENGINE_FACTS
+from scraper.plan.placement import Layout, Offload
 from scraper.plan.profile import Profile
 from scraper.plan.request import Request
 

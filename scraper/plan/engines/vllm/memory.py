@@ -4,11 +4,11 @@ from itertools import accumulate, pairwise
 from math import ceil
 
 from scraper.common.units import GIB, round_up
-from scraper.plan.core.types import DeviceLoad, Layout, Placement
 from scraper.plan.devices.catalog import Gpu
 from scraper.plan.engines.vllm.cache import reserve_cache
 from scraper.plan.engines.vllm.layouts import CONSTANTS, FACTS, has_whole_experts
 from scraper.plan.engines.vllm.overhead import estimate_overhead
+from scraper.plan.placement import DeviceLoad, Layout, Placement
 from scraper.plan.profile import Experts, Layer, Profile, Stage
 from scraper.plan.request import Request
 
@@ -31,11 +31,11 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
     in_flight = tokens * (layout.pp + overlaps_steps)
 
     whole_experts = has_whole_experts(profile, layout)
-    shares = {layer: _share(profile, layer, layout, gpu, whole_experts) for layer in (*profile.whole, profile.towers)}
-    towers = 0 if request.text_only else shares[profile.towers]
-    # Every stage builds the towers, and a table of rotary angles for the config's whole length.
-    everywhere = towers + 2 * profile.max_context * max((each.key_dim for each in profile.attention), default=0)
-    overhead = estimate_overhead(profile, layout, gpu, tokens, slots, has_encoder=towers > 0)
+    shares = {layer: _share(profile, layer, layout, gpu, whole_experts) for layer in (*profile.whole, profile.encoders)}
+    encoders = 0 if request.text_only else shares[profile.encoders]
+    # Every stage builds the encoders, and a table of rotary angles for the config's whole length.
+    everywhere = encoders + 2 * profile.max_context * max((each.key_dim for each in profile.attention), default=0)
+    overhead = estimate_overhead(profile, layout, gpu, tokens, slots, has_encoder=encoders > 0)
     budget = _budget(gpu, utilization) if request.headroom is None else round(gpu.memory_bytes * utilization)
     loads = []
     for stage in _stages(profile, layout.pp):
@@ -84,7 +84,7 @@ def _share(profile: Profile, layer: Layer, layout: Layout, gpu: Gpu, whole_exper
     keys = sum(size / min(layout.tp, heads) for heads, size in layer.key_value_bytes.items())
     experts = sum(_expert_share(profile, each, layout.tp * layout.dp, gpu, whole_experts) for each in layer.experts)
     matrices = (layer.divided_bytes - layer.table_bytes) / layout.tp + keys
-    if layer is not profile.head and layer is not profile.towers:
+    if layer is not profile.head and layer is not profile.encoders:
         matrices *= _scale_growth(profile, gpu, "dense")
     return matrices + layer.table_bytes / layout.tp + layer.copied_bytes + experts
 

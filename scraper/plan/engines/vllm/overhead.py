@@ -1,9 +1,9 @@
 """What vLLM takes besides weights and cache. It measures this at start-up: v1/worker/gpu_worker.py."""
 
 from scraper.common.units import GIB
-from scraper.plan.core.types import Layout, Overhead
 from scraper.plan.devices.catalog import Gpu
 from scraper.plan.engines.vllm.layouts import CONSTANTS
+from scraper.plan.placement import Layout, Overhead
 from scraper.plan.profile import Profile
 from scraper.schema.architecture import EncoderActivations
 
@@ -39,7 +39,7 @@ def estimate_overhead(
 
 def _encoder_values(profile: Profile, tp: int, batched_tokens: int) -> float:
     """It runs on a batch of tokens, or on one input if that is more: v1/core/encoder_cache_manager.py."""
-    encoder = profile.encoder or EncoderActivations(**CONSTANTS["unknown_encoder"])
+    encoder = profile.encoder_activations or EncoderActivations(**CONSTANTS["unknown_encoder"])
     positions = max(batched_tokens, encoder.largest_input_tokens) * encoder.positions_per_token
     return positions * (4 * encoder.width + encoder.mlp_values / tp)
 

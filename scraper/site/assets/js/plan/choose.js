@@ -1,7 +1,7 @@
 // The weights, the engine and the layout for one model: choose.py. A menu and its choices are those of site/menus.py.
 
 import { WIDTH_SPELLINGS } from "./constants.js";
-import { Search } from "./core/search.js";
+import { Search } from "./search.js";
 import { ENGINES } from "./engines/engines.js";
 import { minBy, sortedBy } from "./numbers.js";
 import { asLoaded } from "./profile.js";
@@ -74,7 +74,7 @@ function* attempts(menu, request) {
   const { hardware, quant } = request;
   const [alone, larger] = [{ ...request, hardware: hardware.withoutOffload() }, hardware.withAllMemory()];
   const engines = ENGINES.filter((engine) => engine.suits(request));
-  const offloading = engines.filter(({ FACTS }) => FACTS.loads_gguf || hardware.gpu.unified_memory);
+  const offloading = engines.filter(({ FACTS }) => FACTS.can_offload || hardware.gpu.unified_memory);
   const items = quant === null ? bestFirst(menu, request, engines) : [];
   const smallest = minBy(items, ({ bits }) => [bits]);
   const mayFit = (item) => (SMALLEST_SHARE * menu.language_parameters * item.bits) / 8 <= alone.hardware.totalBytes;

@@ -1,7 +1,7 @@
 // The parts of an answer that follow from a plan: describe.py, ranking.py and compare.py.
 
 import { READING_SPEED } from "./constants.js";
-import { usageOf } from "./core/memory.js";
+import { usageOf } from "./core/capacity.js";
 import { roundUp } from "./numbers.js";
 
 export const isOffloaded = ({ offload }) => Object.values(offload).some(Boolean);

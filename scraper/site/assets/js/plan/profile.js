@@ -13,7 +13,7 @@ class Profile {
     const { has_pipeline, grouped_widths } = support;
     Object.assign(this, shipped, { format, projector_bytes, has_pipeline, grouped_widths });
     this.loaded_bytes = width * choice.loaded_bytes;
-    for (const end of ["first", "last", "head", "towers"]) this[end] = load(shipped[end]);
+    for (const end of ["first", "last", "head", "encoders"]) this[end] = load(shipped[end]);
     this.layers = shipped.layers.map((layer) => remembered(kinds, layer, () => load(layer)));
     this.whole = this.stage(0, this.layers.length, true, true);
     for (const part of ["attention", "states", "experts", "mlp_widths"]) {

@@ -14,7 +14,7 @@ const LABELS = new Map([
   ["router", "Routers"],
   ["norm", "Norms"],
   ["head", "Output head"],
-  ["tower", "Vision and audio towers"],
+  ["tower", "Vision and audio encoders"],
 ]);
 
 const label = (key) => LABELS.get(key) ?? key;

@@ -49,7 +49,7 @@ export const planHardware = ({ request, gpus }) => hardwareInWords(request.hardw
 /** Such as `2 replicas of tp 4 × pp 2`. Null for one device. */
 export function layoutInWords({ placement, layout: { tp, pp, dp }, replicas }) {
   const sizes = Object.entries({ tp, pp, dp }).filter(([, size]) => size > 1);
-  const isByLayers = ENGINE_FACTS[placement.engine].loads_gguf && pp > 1;
+  const isByLayers = ENGINE_FACTS[placement.engine].splits_by_layers && pp > 1;
   const replica = isByLayers ? `${pp}-way split` : sizes.map((size) => size.join(" ")).join(" × ");
   return replicas > 1 ? `${plural(replicas, "replica")}${replica && ` of ${replica}`}` : replica || null;
 }

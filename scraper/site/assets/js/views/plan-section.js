@@ -9,7 +9,7 @@ import { memoryBars } from "./memory-bars.js";
 import { memoryPlot } from "./memory-plot.js";
 import { caveatsOf, loadInWords } from "./outcome.js";
 import { facts, figure, noticeList } from "../ui/parts.js";
-import { usageOf } from "../plan/core/memory.js";
+import { usageOf } from "../plan/core/capacity.js";
 import { cacheBytes } from "../plan/describe.js";
 import { contextLimit } from "../data/rows.js";
 import { speedPlot } from "./speed-plot.js";

@@ -1,6 +1,6 @@
 // Replicas of one placement serving a request: core/candidate.py.
 
-import { holds, maxContext, maxSequences, tightestGpu } from "./memory.js";
+import { holds, maxContext, maxSequences, tightestGpu } from "./capacity.js";
 import { estimateSpeed } from "./speed.js";
 
 export const MAX_COUNT = 2 ** 31;

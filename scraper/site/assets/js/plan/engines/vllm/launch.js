@@ -2,7 +2,7 @@
 
 import { VLLM_MIN_CAPABILITY } from "../../constants.js";
 import { gpusOf } from "../../core/candidate.js";
-import { maxSequences } from "../../core/memory.js";
+import { maxSequences } from "../../core/capacity.js";
 import { operand, pathToMake, shellWords, weightsId } from "../shell.js";
 import { hasWholeExperts } from "./layouts.js";
 import { defaultLimits } from "./memory.js";

@@ -16,9 +16,9 @@ export function place(profile, layout, { hardware: { gpu }, cache_bits: cacheBit
   const slots = Math.min(usual.slots, tokens);
   const wholeExperts = hasWholeExperts(profile, layout);
   const share = (layer) => shareOf(profile, layer, layout, gpu, wholeExperts);
-  const towers = share(profile.towers);
-  const everywhere = towers + 2 * profile.max_context * largest(profile.attention, (each) => each.key_dim);
-  const overhead = estimateOverhead(profile, layout, gpu, tokens, slots, towers > 0);
+  const encoders = share(profile.encoders);
+  const everywhere = encoders + 2 * profile.max_context * largest(profile.attention, (each) => each.key_dim);
+  const overhead = estimateOverhead(profile, layout, gpu, tokens, slots, encoders > 0);
   const margin = constants[gpu.vendor === "amd" ? "rocm_margin_gib" : "margin_gib"] + constants.driver_context_gib;
   const budgetBytes = Math.max(
     0,
@@ -53,7 +53,7 @@ function stagesOf(profile, count) {
 function shareOf(profile, layer, { tp, dp }, gpu, wholeExperts) {
   const keys = sum(layer.key_value_bytes, ([heads, size]) => size / Math.min(tp, heads));
   const experts = sum(layer.experts, (each) => expertShare(profile, each, tp * dp, gpu, wholeExperts));
-  const growth = layer === profile.head || layer === profile.towers ? 1 : scaleGrowth(profile, gpu, "dense");
+  const growth = layer === profile.head || layer === profile.encoders ? 1 : scaleGrowth(profile, gpu, "dense");
   const matrices = ((layer.divided_bytes - layer.table_bytes) / tp + keys) * growth;
   return matrices + layer.table_bytes / tp + layer.copied_bytes + experts;
 }

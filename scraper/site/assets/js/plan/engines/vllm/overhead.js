@@ -25,7 +25,7 @@ export function estimateOverhead(profile, { tp, pp, dp }, gpu, tokens, slots, ha
 }
 
 function encoderValues(profile, tp, batchedTokens) {
-  const encoder = profile.encoder ?? constants.unknown_encoder;
+  const encoder = profile.encoder_activations ?? constants.unknown_encoder;
   const positions = Math.max(batchedTokens, encoder.largest_input_tokens) * encoder.positions_per_token;
   return positions * (4 * encoder.width + encoder.mlp_values / tp);
 }

@@ -1,4 +1,4 @@
-// From a placement to what its devices hold: core/memory.py.
+// From a placement to what its devices hold: core/capacity.py.
 
 import { bisect, minBy, roundUp, sum } from "../numbers.js";
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import ceil, floor
 
-from scraper.plan.core.types import DeviceLoad, Lengths, Placement
+from scraper.plan.placement import DeviceLoad, Lengths, Placement
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,9 @@
-// Which layout, and how many replicas of it, an operator would run: core/search.py.
+// Which layout, and how many replicas of it, an operator would run: search.py.
 
-import { bisect, isPowerOfTwo, largest, minBy, range, sortedBy } from "../numbers.js";
-import { hasTargets, lengthsOf } from "../request.js";
-import { Candidate, MAX_COUNT, gpusOf } from "./candidate.js";
-import { tightestGpu } from "./memory.js";
+import { bisect, isPowerOfTwo, largest, minBy, range, sortedBy } from "./numbers.js";
+import { hasTargets, lengthsOf } from "./request.js";
+import { Candidate, MAX_COUNT, gpusOf } from "./core/candidate.js";
+import { tightestGpu } from "./core/capacity.js";
 
 const SAME_SPEED = 0.97;
 const SURELY_ON_GPUS = 0.5;

@@ -7,17 +7,17 @@ from functools import cached_property
 from math import ceil
 
 from scraper.common.errors import UsageError
-from scraper.plan.core import memory
+from scraper.plan.core import capacity
 from scraper.plan.core.candidate import Candidate
-from scraper.plan.core.types import Layout, Offload, Placement
 from scraper.plan.engines.base import Engine
 from scraper.plan.options import MAX_COUNT
+from scraper.plan.placement import Layout, Offload, Placement
 from scraper.plan.profile import Profile
 from scraper.plan.request import Request
 
 # Speeds that differ by less are equal within what we know, and the layout that is easier to run wins.
 _SAME_SPEED = 0.97
-_SURELY_ON_GPUS = 0.5  # of the weights; towers and lookup tables may be elsewhere
+_SURELY_ON_GPUS = 0.5  # of the weights; encoders and lookup tables may be elsewhere
 
 
 class InvalidLayoutError(UsageError):
@@ -108,7 +108,7 @@ class Search:
             return tried[offload]
 
         def has_room(offload: Offload) -> bool:
-            return memory.tightest_gpu(placed(offload), self.lengths, sequences).spare_bytes >= 0
+            return capacity.tightest_gpu(placed(offload), self.lengths, sequences).spare_bytes >= 0
 
         steps = self._offloads
         least = steps[bisect_left(steps, True, hi=len(steps) - 1, key=has_room)]
@@ -158,7 +158,7 @@ class Search:
             _SURELY_ON_GPUS * self.profile.loaded_bytes / candidate.gpus / self.request.hardware.gpu.memory_bytes
         )
         for depth in range(max(2, min(shallowest, deepest)), deepest + 1):
-            usage = memory.tightest_gpu(candidate.placement, self.lengths, 1)
+            usage = capacity.tightest_gpu(candidate.placement, self.lengths, 1)
             if usage.spare_bytes >= 0 and 2 * usage.room_bytes >= usage.load.budget_bytes:
                 return
             candidate = self.candidate(replace(candidate.layout, pp=depth))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from scraper.estimate.encodings import RECIPES
 from scraper.estimate.weight_bits import HALF_BITS
-from scraper.plan.engines import EngineFacts
+from scraper.plan.engine_facts import EngineFacts
 from scraper.plan.model import Source
 from scraper.plan.weights.estimator import has_mxfp4_experts
 from scraper.plan.weights.published import KnownCopies, is_gguf_only, nearest_mix, number_type, usual_bits
