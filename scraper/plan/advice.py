@@ -99,8 +99,8 @@ def suggestions(source: Source, request: Request, attempt: Attempt, shown: Candi
     """For a model that doesn't run, takes several desktop cards unasked, or has no file at its own precision."""
     hardware, limit = request.hardware, attempt.model.record.max_seq_length
     if why_too_long(attempt.model.record, shown.lengths.context):
-        shorter = "a request of at most" if request.request_tokens else "--context"
-        yield f"It starts with {shorter} {limit}{' tokens' * bool(request.request_tokens)}, the model's own limit."
+        shorter = f"a request of at most {limit} tokens" if request.request_tokens else f"--context {limit}"
+        yield f"It starts with {shorter}, the model's own limit."
         return
     runs = shown.fits and not attempt.verdict.refusal
     takes_several = not (hardware.count or hardware.gpu.datacenter or request.layout) and shown.gpus > 1
@@ -162,4 +162,5 @@ def _quant(attempt: Attempt) -> str:
 
 def _at_speed(candidate: Candidate) -> str:
     speed = candidate.user_speed
-    return f", at about {speed:,.{int(speed < 10)}f} tokens a second" if speed else ""
+    decimals = 1 if speed < 10 else 0
+    return f", at about {speed:,.{decimals}f} tokens a second" if speed else ""

@@ -1,6 +1,7 @@
 """From an attempt's candidates to the parts of an answer: the plan, the fit, the cost and the targets."""
 
 from math import ceil
+from typing import Literal
 
 from scraper.common.units import round_up
 from scraper.plan.advice import why_too_long
@@ -75,7 +76,10 @@ def describe_devices(candidate: Candidate) -> list[DeviceMemory]:
             overhead_bytes=usage.overhead_bytes,
             free_bytes=usage.spare_bytes if has_ram or not load.is_host else None,
         )
-        found += [memory] * (bool(has_ram or layout.offload != Offload()) if load.is_host else layout.tp * layout.dp)
+        if not load.is_host:
+            found += [memory] * (layout.tp * layout.dp)
+        elif has_ram or layout.offload != Offload():
+            found.append(memory)
     return found
 
 
@@ -96,17 +100,20 @@ def describe_fit(search: Search, shown: Candidate) -> Fit:
     """`shown` is the plan's candidate, or else the nearest miss."""
     request, hardware = search.request, search.request.hardware
     others = [] if hardware.is_own_machine else search.layouts_to_order
-    rivals = [search.with_replicas_for_targets(shown), *([] if request.layout else others)] if others else [shown]
+    rivals = [search.with_replicas_for_targets(shown) if others else shown, *([] if request.layout else others)]
     enough = [each for each in rivals if each.fits and each.shortfall <= max(1, shown.shortfall if shown.fits else 1e9)]
     loading = [each.layout.gpus for each in (*others, shown) if each.usage.room_bytes >= 0]
-    longest, has_gpus = shown.max_context(), bool(hardware.cards)
+    for_weights = min(loading) if loading else _gpus_for(search.profile, shown.placement)
+    count = shown.gpus if shown.fits else hardware.count or shown.gpus
+    longest = shown.max_context()
+    limit: Literal["model", "memory"] = "model" if longest == shown.context_limit else "memory"
     return Fit(
-        gpus_for_weights=has_gpus * (min(loading) if loading else _gpus_for(search.profile, shown.placement)),
+        gpus_for_weights=for_weights if hardware.cards else 0,
         gpus_needed=min(map(count_gpus, enough), default=None),
-        gpu_count=has_gpus * (shown.gpus if shown.fits else hardware.count or shown.gpus),
+        gpu_count=count if hardware.cards else 0,
         fits=shown.fits,
         max_context=None if longest == MAX_COUNT else longest,
-        max_context_limit="none" if longest == MAX_COUNT else "model" if longest == shown.context_limit else "memory",
+        max_context_limit="none" if longest == MAX_COUNT else limit,
         max_batch=shown.max_users,
         devices=describe_devices(shown),
     )
@@ -171,7 +178,7 @@ def _meets_at_slow_end(request: Request, speed: Speed) -> bool:
 def speed_by_users(candidate: Candidate) -> list[LoadPoint]:
     """From one user to twice what the cache holds, with the users that were asked for among them."""
     room, points = candidate.max_users, []
-    step = _USERS_STEP ** (1 + (room > _USERS_STEP**5))
+    step = _USERS_STEP**2 if room > _USERS_STEP**5 else _USERS_STEP
     marked = {1, candidate.users, room, 2 * room}
     powers = (step**power for power in range(room.bit_length()) if step**power < room)
     between = {users for users in powers if all(max(users, other) >= 1.5 * min(users, other) for other in marked)}

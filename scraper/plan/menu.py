@@ -67,6 +67,7 @@ def _gguf_items(source: Source, engine: EngineFacts) -> Iterator[MenuItem]:
         bits = 8 * variant.bytes / source.parameters
         # A file's size orders it among the others, but a large embedding can make a 3-bit type look like 4 bits.
         if (usual := usual_bits(nearest_mix(variant.name, bits))) >= MIN_BITS:
-            yield MenuItem(variant.name, usual + min(bits, 2 * HALF_BITS) / 1000 * (usual < HALF_BITS), True)
+            tie_break = min(bits, 2 * HALF_BITS) / 1000 if usual < HALF_BITS else 0
+            yield MenuItem(variant.name, usual + tie_break, is_available=True)
     if not _is_copy(record):
         yield from (MenuItem(name, usual_bits(name), bool(source.copies.likely_gguf(name))) for name in engine.quants)

@@ -83,7 +83,12 @@ class Profile:
         self.mlp_widths = _distinct(layer.mlp_widths for layer in self.whole)
 
     def stage(self, start: int, end: int, *, is_first: bool, is_last: bool) -> Stage:
-        return Counter([*[self.first] * is_first, *self.layers[start:end], *[self.last, self.head] * is_last])
+        before, after = [self.first] if is_first else [], [self.last, self.head] if is_last else []
+        return Counter(before + self.layers[start:end] + after)
+
+    def tied_head_bytes(self, stage: Stage) -> float:
+        """The copy of the embedding that a stage needs if it has the head but not the embedding."""
+        return self.head.tied_bytes if self.head in stage and self.first not in stage else 0
 
 
 def describe_profile(record: Record, weights: Weights) -> Profile | None:

@@ -37,8 +37,8 @@ class Ranking:
         size = sqrt(total * (record.active_parameters_billion or total))
         downloads = self._usual_downloads if record.downloads is None else record.downloads
         age = (self._newest - (_day(record) or self._usual_day)) / _DAYS_FOR_A_POINT
-        is_tuned = bool(record.conversational or _INSTRUCT.search(name) or _OTHERWISE_TUNED.search(name))
-        return round(log2(size) + log10(1 + downloads) - min(age, _MAX_AGE_POINTS) + is_tuned, 3)
+        tuned = 1 if record.conversational or _INSTRUCT.search(name) or _OTHERWISE_TUNED.search(name) else 0
+        return round(log2(size) + log10(1 + downloads) - min(age, _MAX_AGE_POINTS) + tuned, 3)
 
 
 def sort_key(is_base_model: bool, speed: float | None, points: float, model_id: str) -> tuple[bool, bool, float, str]:

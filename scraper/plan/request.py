@@ -112,8 +112,9 @@ def _hardware(request: Request) -> Hardware | None:
         raise UsageError(f"--gpu names {len(cards):,} GPUs, but --gpus is {request.gpus:,}; leave out --gpus")
     if not (cards or request.ram_gb):
         raise UsageError("with no GPU, the model runs in RAM; say how much there is with --ram-gb")
-    is_one_machine = len(cards) != 1 or request.ram_gb or request.fixes_offload
-    count = request.gpus or (len(cards) if len(cards) > 1 else request.replica_gpus if is_one_machine else None)
+    count = len(cards) if len(cards) > 1 else request.gpus
+    if count is None and (not cards or request.ram_gb or request.fixes_offload):
+        count = request.replica_gpus  # it is one machine, so there are no more to order
     is_mixed = any(card != cards[0] for card in cards)
     return Hardware(tuple(cards if is_mixed else cards[:1]), count, request.ram_gb, request.ram_bandwidth_gbs)
 

@@ -87,7 +87,8 @@ class Search:
             layouts = [Layout(width.tp, depth, width.dp) for depth in (depths if width.dp == 1 else (1,))]
             whole = [(layout, count // layout.gpus) for layout in layouts if count % layout.gpus == 0]
             for layout, replicas in sorted(whole, key=lambda pair: self._ease(*pair)):
-                yield (found := self.candidate(layout, replicas))
+                found = self.candidate(layout, replicas)
+                yield found
                 if not found.fits:
                     continue
                 if is_alone and found.user_speed < _SAME_SPEED * fastest:
@@ -146,8 +147,9 @@ class Search:
                 max_gpus = 2 * smallest  # narrow pipelines are many, and replicas do as well as larger ones
         # Replicas are costly to search for, so no layout is followed past twice the GPUs of one that meets the targets.
         sized, bound = [], MAX_COUNT
-        for each in found:
-            sized.append(each := self.with_replicas_for_targets(each, bound))
+        for replica in found:
+            each = self.with_replicas_for_targets(replica, bound)
+            sized.append(each)
             bound = min(bound, 2 * each.gpus) if each.fits and each.shortfall <= 1 else bound
         return sorted(sized, key=lambda each: (each.gpus, self._ease(each.layout, each.replicas)))
 
@@ -181,8 +183,9 @@ def worth_showing(chosen: Candidate, others: Iterable[Candidate]) -> list[Candid
     kept = [chosen] if chosen.fits else []
     for each in ordered:
         is_near = each.fits and each.gpus <= 2 * (kept[0].gpus if kept else each.gpus)
-        least_speed = 0 if each.gpus < chosen.gpus else 0.5 if each.gpus == chosen.gpus else _SAME_SPEED
-        is_useful = is_near and each.replicas <= each.users and each.user_speed >= least_speed * chosen.user_speed
+        least_share = 0.5 if each.gpus == chosen.gpus else _SAME_SPEED
+        is_fast_enough = each.gpus < chosen.gpus or each.user_speed >= least_share * chosen.user_speed
+        is_useful = is_near and each.replicas <= each.users and is_fast_enough
         if is_useful and not any(_is_no_worse(other, each) for other in kept):
             kept.append(each)
     return [each for each in kept if each is not chosen]

@@ -116,10 +116,8 @@ def _bytes_in_all(model: Model, request: Request, tokens: int) -> dict[str, Any]
     if memory.cache is not None:
         scale = request.users * request.cache_bits / HALF_BITS
         cache = ceil(scale * sum(term.bytes_per_token * within_window(tokens, term.window) for term in memory.cache))
-        index, state = (
-            ceil(scale * tokens * (memory.index_bytes_per_token or 0)),
-            request.users * (memory.state_bytes or 0),
-        )
+        index = ceil(scale * tokens * (memory.index_bytes_per_token or 0))
+        state = request.users * (memory.state_bytes or 0)
         if model.weights.stored_bytes is not None:
             used = model.weights.stored_bytes + cache + index + state
             spare = round(used * headroom)
@@ -161,8 +159,8 @@ def _gpu_unknowns(
     elif planned.speed.time_to_first_token_seconds is None:
         yield "first_token", "the GPU's peak arithmetic is unknown; give --gpu-tflops"
     if bounds is None:
-        no_shapes = "they need both the weights' size and the model's shapes"
-        yield "bounds", _MISFIT if fit and fit.fits is False else no_shapes if has_bandwidth else no_bandwidth
+        lack = "they need both the weights' size and the model's shapes" if has_bandwidth else no_bandwidth
+        yield "bounds", _MISFIT if fit and fit.fits is False else lack
 
 
 def _bounds_notes(record: Record, bounds: Bounds | None) -> Iterator[str]:

@@ -50,6 +50,14 @@ def test_key_value_heads_are_copied_beyond_their_number():
     assert sizes == [8192 * 80 * 2 * 128 * 2 * heads for heads in (2, 1, 1)]
 
 
+def test_the_key_and_value_matrices_are_copied_beyond_their_heads_too():
+    # vLLM's QKVParallelLinear gives a GPU at least one of the 8 heads: two matrices of 8,192 x 128 in 80 layers.
+    one_head = 80 * 2 * 8192 * 128 * 2
+    at_4, at_8, at_16 = (plan_of(samples.LLAMA_70B, tp=tp).weight_bytes_per_gpu for tp in (4, 8, 16))
+    # Were everything divided again, the second doubling would save half as much as the first.
+    assert (at_4 - at_8) / 2 - (at_8 - at_16) == pytest.approx(one_head / 2, rel=0.001)
+
+
 def test_a_hybrid_rounds_its_blocks_up_to_a_state_and_keeps_two():
     # A layer's state is 2,146,304 bytes and a token 2,048, so a block is 1,056 tokens.
     plan = plan_of(samples.QWEN3_NEXT, "b300", tp=1)

@@ -77,15 +77,9 @@ def _name(sizing: Sizing) -> str:
 
 def _target_mark(sizing: Sizing) -> str:
     targets = sizing.targets
-    return (
-        ""
-        if targets is None or targets.met_at_slow_end
-        else "~"
-        if targets.met
-        else "?"
-        if targets.met is None
-        else "x"
-    )
+    if targets is None or targets.met_at_slow_end:
+        return ""
+    return {True: "~", None: "?", False: "x"}[targets.met]
 
 
 def _figures(sizing: Sizing) -> list[str]:

@@ -65,16 +65,19 @@ def _table(models: list[Runnable]) -> Iterator[str]:
 
 
 def _row(model: Runnable) -> tuple[str, ...]:
-    longest = model.max_context
     return (
         model.id,
         show_billions(model.parameters_billion),
         f"{model.precision} {_marks(model)}".rstrip(),
         rounded(model.speed.tokens_per_second_per_user.expected) if model.speed else "unknown",
-        "any" if longest is None else f"{longest // 1024:,}k" if longest >= 1024 else str(longest),
+        "any" if model.max_context is None else _short_context(model.max_context),
         printable(model.license or "unknown", 24),
         describe_setup(model),
     )
+
+
+def _short_context(tokens: int) -> str:
+    return f"{tokens // 1024:,}k" if tokens >= 1024 else str(tokens)
 
 
 def _marks(model: Runnable) -> str:

@@ -24,8 +24,9 @@ def describe_setup(plan: Plan | Runnable) -> str:
     in_ram = [counted(plan.cpu_layers, "layer")] if plan.cpu_layers else []
     if plan.cpu_moe_layers > plan.cpu_layers:
         in_ram.append(f"experts of {counted(plan.cpu_moe_layers - plan.cpu_layers, 'layer')}")
-    parts = [ENGINE_FACTS[plan.engine].title, *([describe_layout(plan, plan.engine)] if plan.gpus > 1 else [])]
-    return ", ".join([*parts, *([f"{' and '.join(in_ram)} in RAM"] if in_ram and plan.gpus else [])])
+    layout = describe_layout(plan, plan.engine) if plan.gpus > 1 else None
+    offload = f"{' and '.join(in_ram)} in RAM" if in_ram and plan.gpus else None
+    return ", ".join(filter(None, [ENGINE_FACTS[plan.engine].title, layout, offload]))
 
 
 def describe_load(sizing: Sizing) -> str:
@@ -54,9 +55,12 @@ def answer(sizing: Sizing) -> str:
 def _misfit(sizing: Sizing, fit: Fit) -> str:
     plan, load = sizing.plan, describe_load(sizing)
     how = f" ({describe_layout(plan, plan.engine)})" if plan and plan.gpus > 1 else ""
-    remedy = "; leave out the layout to have one chosen" if plan else " in any layout" if fit.gpu_count > 1 else ""
-    remedy = f"; it takes {counted(fit.gpus_needed, 'GPU')}" if fit.gpus_needed else remedy
-    return f"does not fit on {sizing.hardware}{how} for {load}{remedy}"
+    misfit = f"does not fit on {sizing.hardware}{how} for {load}"
+    if fit.gpus_needed:
+        return f"{misfit}; it takes {counted(fit.gpus_needed, 'GPU')}"
+    if plan:
+        return f"{misfit}; leave out the layout to have one chosen"
+    return f"{misfit} in any layout" if fit.gpu_count > 1 else misfit
 
 
 def memory_by_device(sizing: Sizing) -> RenderableType | None:
@@ -71,7 +75,7 @@ def memory_by_device(sizing: Sizing) -> RenderableType | None:
         listing.add_row(
             device.name if count == 1 else f"Each of {count} x {device.name}",
             *map(gib, sizes),
-            "" if free is None else gib(free) if free >= 0 else plain(f"{gib(-free)} short", "bold"),
+            "" if free is None else _free_or_short(free),
             "" if free is None else bar(sum(sizes), sum(sizes) + free),
         )
     plan, basis = sizing.plan, f"The cache has {sizing.cache_bits:g} bits."
@@ -79,10 +83,12 @@ def memory_by_device(sizing: Sizing) -> RenderableType | None:
         basis += f" CUDA graphs are {gib(plan.graph_bytes_per_gpu)} of the overhead."
     if plan and plan.utilization < 1 and sizing.gpu:
         basis += f" The engine uses {plan.utilization:g} of the {gib(sizing.gpu.memory_bytes)} that it sees."
-    title = (
-        "Memory of one replica" if plan and plan.replicas > 1 else "Memory" if plan else "Memory in the nearest miss"
-    )
-    return section(title, listing, plain(basis, "dim"))
+    title = "Memory of one replica" if plan and plan.replicas > 1 else "Memory"
+    return section(title if plan else "Memory in the nearest miss", listing, plain(basis, "dim"))
+
+
+def _free_or_short(free: int) -> RenderableType:
+    return gib(free) if free >= 0 else plain(f"{gib(-free)} short", "bold")
 
 
 def room(sizing: Sizing) -> RenderableType | None:

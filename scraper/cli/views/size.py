@@ -93,9 +93,10 @@ def _memory(sizing: Sizing) -> RenderableType:
 
 def _notes(sizing: Sizing, *, flops: bool) -> RenderableType | None:
     lines, previous = [], None
-    # The first sentence has said why a model that doesn't fit has no plan.
-    said = ("plan", "speed", "bounds") if sizing.fit and sizing.fit.fits is False else () if flops else ("bounds",)
-    for part, reason in (pair for pair in sizing.unknown.items() if pair[0] not in said):
+    left_out = set() if flops else {"bounds"}
+    if sizing.fit and sizing.fit.fits is False:
+        left_out = {"plan", "speed", "bounds"}  # the first sentence has said why
+    for part, reason in (pair for pair in sizing.unknown.items() if pair[0] not in left_out):
         why = " for the same reason" if reason == previous else f": {reason.rstrip('.')}"
         lines.append(f"{_UNKNOWN_PARTS[part]}{why}.")
         previous = reason

@@ -19,6 +19,7 @@ class Candidate:
     lengths: Lengths
     users: int
     replicas: int = 1
+    known_max_sequences: int | None = None  # handed on where only the counts change, as it is slow to work out
 
     @property
     def layout(self) -> Layout:
@@ -44,7 +45,8 @@ class Candidate:
     @cached_property
     def max_sequences(self) -> int:
         """What one cache has room for."""
-        return capacity.max_sequences(self.placement, self.lengths)
+        known = self.known_max_sequences
+        return capacity.max_sequences(self.placement, self.lengths) if known is None else known
 
     @property
     def max_users(self) -> int:
@@ -86,11 +88,7 @@ class Candidate:
         return self.with_replicas(ceil(self.users / in_each) if in_each else 1)
 
     def with_replicas(self, count: int) -> Self:
-        return self._with_same_room(replace(self, replicas=count))
+        return replace(self, replicas=count, known_max_sequences=self.max_sequences)
 
     def with_users(self, count: int) -> Self:
-        return self._with_same_room(replace(self, users=count))
-
-    def _with_same_room(self, changed: Self) -> Self:
-        vars(changed)["max_sequences"] = self.max_sequences  # it is slow to work out
-        return changed
+        return replace(self, users=count, known_max_sequences=self.max_sequences)

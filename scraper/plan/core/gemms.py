@@ -101,7 +101,7 @@ def describe_phase(compute: Compute, step: Step, model: Model, cache_bits: float
 def _weight_bits(model: Model, matmul: Matmul) -> float:
     """The mean over the head, the routed experts or the other matrices, whichever this is one of."""
     if (profile := model.profile) is None or model.weights.is_stored_wide:
-        return HALF_BITS * (1 + model.weights.is_stored_wide)
+        return 2 * HALF_BITS if model.weights.is_stored_wide else HALF_BITS
     if model.weights.source == "requested":
         return round(8 * profile.loaded_bytes / model.parameters, 1)
     layers = [profile.head] if matmul.part == "head" else profile.layers

@@ -116,7 +116,7 @@ def _bound_pass(placement: Placement, replicas: int, step: Step) -> PassBound:
 
 
 def _dense_flops(placement: Placement, load: DeviceLoad, step: Step) -> float:
-    head = placement.profile.head.flops * (placement.profile.head in load.layers)
+    head = placement.profile.head.flops if placement.profile.head in load.layers else 0
     pairs = _last_query_keys if step.decoding else _causal_pairs
     scores = sum(count * work.flops_per_key(each) * pairs(each, step.context) for each, count in _read(placement, load))
     return (work.dense_flops(load) - head) * step.tokens + (head + scores) * step.batch

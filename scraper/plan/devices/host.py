@@ -91,6 +91,6 @@ class Hardware:
     def describe(self, count: int) -> str:
         """Such as `2 x H100 SXM`, or `RTX 5090 + RTX 5080 with 64 GB of RAM`."""
         counts = Counter(card.name for card in self.cards)
-        mixed = " + ".join(name if number == 1 else f"{number} x {name}" for name, number in counts.items())
-        cards = mixed if self.is_mixed else f"{count:,} x {mixed}" if self.cards else "the CPU"
+        names = " + ".join(name if number == 1 else f"{number} x {name}" for name, number in counts.items())
+        cards = f"{count:,} x {names}" if len(self.cards) == 1 else names or "the CPU"
         return f"{cards} with {self.ram_gb:g} GB of RAM" if self.ram_gb and not self.gpu.unified_memory else cards

@@ -22,7 +22,7 @@ def device_rows() -> Iterator[Row]:
         layers = [table["generations"][entry["generation"]], table["forms"].get(entry.get("form"), {}), entry]
         row = {key: value for layer in layers for key, value in layer.items()}
         link = table["links"][row.pop("link", "none")]
-        sources = [key for layer in reversed(layers) for key in layer.get("sources", [])] + ["links"] * bool(link)
+        sources = [key for layer in reversed(layers) for key in layer.get("sources", [])] + (["links"] if link else [])
         row["sources"] = [table["sources"][key] for key in sources]
         row["note"] = " ".join(layer["note"] for layer in layers if "note" in layer) or None
         yield from _each_size(row | link)

@@ -85,7 +85,8 @@ def number_type(record: Record) -> str | None:
     if method in ("nvfp4", "mxfp4", "mxfp8"):
         return method
     if method == "modelopt" or "fp8" in method:
-        return "fp8" if bits == "8" else "nvfp4" if method == "modelopt" else "mxfp4"
+        four_bits = "nvfp4" if method == "modelopt" else "mxfp4"
+        return "fp8" if bits == "8" else four_bits
     # An old record doesn't tell compressed-tensors' integers from its floats.
     return None if method in ("compressed-tensors", "unknown") else f"int{bits}"
 

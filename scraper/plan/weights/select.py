@@ -208,9 +208,14 @@ def _variant(estimator: WeightEstimator, copy: Copy, variant: Variant) -> Weight
     mix = nearest_mix(variant.name, 8 * loaded / (estimator.parameters or loaded))
     # Its downloader takes the first file with the tag in its path.
     namesakes = [each for each in copy.variants if variant.name.lower() in "".join(each.files).lower()]
-    bits = estimator.gguf_bits(mix).fitted(loaded, evenly=True)
     return Weights(
-        *(variant.bytes, loaded, "variant", label, sentence, bits, _gguf(mix)),
+        stored_bytes=variant.bytes,
+        loaded_bytes=loaded,
+        source="variant",
+        label=label,
+        sentence=sentence,
+        bits=estimator.gguf_bits(mix).fitted(loaded, evenly=True),
+        format=_gguf(mix),
         repository=copy.id,
         revision=copy.revision,
         files=tuple(variant.files),

@@ -85,7 +85,7 @@ def _cache(candidate: Candidate) -> Iterator[Words]:
 def _devices(model: Model, candidate: Candidate) -> Iterator[Words]:
     profile, offload, request = candidate.placement.profile, candidate.layout.offload, candidate.request
     # It counts a file's multi-token-prediction layer, although it doesn't load it: src/llama-model.cpp.
-    skipped = int(model.weights.is_gguf and model.weights.stored_bytes != model.weights.loaded_bytes)
+    skipped = 1 if model.weights.is_gguf and model.weights.stored_bytes != model.weights.loaded_bytes else 0
     yield "--n-gpu-layers", len(profile.layers) + skipped + 1 - offload.layers if offload.layers else "all"
     if offload.expert_layers:
         yield "--n-cpu-moe", offload.expert_layers

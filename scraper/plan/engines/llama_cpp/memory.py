@@ -29,7 +29,7 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
         _overhead(profile, offload, tokens, len(cards), has_head=number == len(cards))
         for number, _ in enumerate(cards, 1)
     ]
-    extras = [projector * (number == 0 and not offload.projector) for number in range(len(cards))]
+    extras = [projector if number == 0 and not offload.projector else 0 for number in range(len(cards))]
 
     def load(device: Gpu, layers: Stage, experts: Stage, extra_bytes: int, overhead: Overhead) -> DeviceLoad:
         is_host = device is hardware.host
@@ -51,10 +51,15 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
         layers = _span(profile, 0, offload.layers, has_embedding=True)
         experts = _span(profile, 0, max(offload.layers, offload.expert_layers))
         overhead = _overhead(profile, offload, tokens, 0, has_head=profile.head in layers)
-        in_ram = projector * offload.projector
+        in_ram = projector if offload.projector else 0
         loads.append(load(hardware.host, layers, experts, in_ram, overhead if offload.layers else Overhead(0, 0)))
     return Placement(
-        *(FACTS.name, profile, layout, loads, utilization, request.cache_bits),
+        FACTS.name,
+        profile,
+        layout,
+        loads,
+        utilization,
+        request.cache_bits,
         batched_tokens=tokens,
         slots=1,
         max_slots=min(request.max_num_seqs or CONSTANTS["max_sequences"], CONSTANTS["max_sequences"]),
@@ -79,7 +84,7 @@ def _boundaries(profile: Profile, offload: Offload, request: Request, rooms: lis
     held = request.lengths(profile.max_context).held
     dense = {layer: layer.dense_bytes + request.users * _cache_bytes(layer, request, held) for layer in profile.whole}
     sizes = [
-        dense[layer] + layer.expert_bytes * (number >= offload.expert_layers)
+        dense[layer] + (layer.expert_bytes if number >= offload.expert_layers else 0)
         for number, layer in enumerate(profile.layers)
     ]
     sizes.append(dense[profile.last] + dense[profile.head] + profile.head.tied_bytes)
@@ -108,13 +113,13 @@ def _cache_costs(layers: Stage, request: Request) -> tuple[CacheCost, ...]:
 def _weight_bytes(profile: Profile, layers: Stage, expert_layers: Stage) -> int:
     size = sum(layer.dense_bytes * count for layer, count in layers.items())
     size += sum(layer.expert_bytes * count for layer, count in expert_layers.items())
-    return ceil(size + profile.head.tied_bytes * (profile.first not in layers and profile.head in layers))
+    return ceil(size + profile.tied_head_bytes(layers))
 
 
 def _overhead(profile: Profile, offload: Offload, tokens: int, cards: int, *, has_head: bool) -> Overhead:
     """With flash attention, the compute buffer peaks at the logits, in an MLP, or at the mask in 32 and 16 bits."""
     widths = [*profile.mlp_widths, *(round(each.used * max(each.width, profile.hidden)) for each in profile.experts)]
-    peak = max(_MATRICES_IN_A_LAYER * max(widths, default=0), profile.vocabulary * has_head)
+    peak = max(_MATRICES_IN_A_LAYER * max(widths, default=0), profile.vocabulary if has_head else 0)
     fixed: float = tokens * _FLOAT_BYTES * 3 * profile.hidden + (CONSTANTS["margin_gib"] * GIB if cards else 0)
     if cards and (in_ram := profile.layers[: max(offload.layers, offload.expert_layers)]):
         # For a prompt, the matrices in RAM are copied to the GPU one at a time.

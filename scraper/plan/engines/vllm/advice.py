@@ -8,7 +8,7 @@ from scraper.common.units import GIB
 from scraper.plan.core.candidate import Candidate
 from scraper.plan.core.capacity import max_context, tightest_gpu
 from scraper.plan.engines.vllm.layouts import CONSTANTS
-from scraper.plan.engines.vllm.memory import place
+from scraper.plan.engines.vllm.memory import place, tokens_in_flight
 from scraper.plan.request import Request
 
 _FEWER_SLOTS, _SHORTEST_CONTEXT = 32, 1024
@@ -46,7 +46,9 @@ def memory_notes(candidate: Candidate) -> Iterator[str]:
     if is_compressed or any(
         each.window and each.window < candidate.lengths.context for each in placement.profile.attention
     ):
-        in_flight = placement.batched_tokens * (placement.layout.pp + placement.overlaps_steps)
+        in_flight = tokens_in_flight(
+            placement.batched_tokens, placement.layout, overlaps_steps=placement.overlaps_steps
+        )
         yield (
             f"A windowed layer reserves its window and up to {in_flight:,} tokens in flight for each sequence, as in "
             "vLLM's own figure for concurrency. A lower --max-num-batched-tokens holds more."

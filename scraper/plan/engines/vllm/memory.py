@@ -25,10 +25,10 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
     tokens = max(tokens // layout.dp, CONSTANTS["min_batched_tokens"], request.max_num_seqs or 0)
     tokens = request.max_num_batched_tokens or tokens
     slots = request.max_num_seqs or min(slots, tokens)
-    # Asynchronous scheduling keeps one more batch in flight (config/vllm.py), which windowed layers pay for. Whoever
-    # raises the utilization this far wants memory before speed, so the command then turns it off.
+    # Windowed layers pay for the batch that asynchronous scheduling keeps in flight. Whoever raises the utilization
+    # this far wants memory before speed, so the command then turns it off.
     overlaps_steps = not (has_windows and utilization > CONSTANTS["max_async_utilization"])
-    in_flight = tokens * (layout.pp + overlaps_steps)
+    in_flight = tokens_in_flight(tokens, layout, overlaps_steps=overlaps_steps)
 
     whole_experts = has_whole_experts(profile, layout)
     shares = {layer: _share(profile, layer, layout, gpu, whole_experts) for layer in (*profile.whole, profile.encoders)}
@@ -40,18 +40,27 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
     loads = []
     for stage in _stages(profile, layout.pp):
         held = everywhere + sum(shares[layer] * count for layer, count in stage.items())
-        if profile.first not in stage and profile.head in stage:
-            held += profile.head.tied_bytes / layout.tp
+        held += profile.tied_head_bytes(stage) / layout.tp
         cache, state = reserve_cache(stage, profile.whole, layout.tp, request.cache_bits, in_flight)
         loads.append(DeviceLoad(gpu, stage, stage, budget, ceil(held), cache, state, overhead))
     return Placement(
-        *(FACTS.name, profile, layout, loads, utilization, request.cache_bits),
+        FACTS.name,
+        profile,
+        layout,
+        loads,
+        utilization,
+        request.cache_bits,
         batched_tokens=tokens,
         slots=slots,
         max_slots=request.max_num_seqs or tokens,
         headroom=request.headroom,
         overlaps_steps=overlaps_steps,
     )
+
+
+def tokens_in_flight(batched_tokens: int, layout: Layout, *, overlaps_steps: bool) -> int:
+    """A batch for each stage, and one more with asynchronous scheduling: config/vllm.py."""
+    return batched_tokens * (layout.pp + 1 if overlaps_steps else layout.pp)
 
 
 def _budget(gpu: Gpu, utilization: float) -> int:
@@ -73,7 +82,7 @@ def _stages(profile: Profile, count: int) -> list[Stage]:
     if count == 1:
         return [profile.whole]
     each, spare = divmod(len(profile.layers), count)
-    ends = accumulate((each + (count - 1 - spare <= number < count - 1) for number in range(count)), initial=0)
+    ends = accumulate([each] * (count - 1 - spare) + [each + 1] * spare + [each], initial=0)
     return [
         profile.stage(start, end, is_first=number == 0, is_last=number == count - 1)
         for number, (start, end) in enumerate(pairwise(ends))
