@@ -122,6 +122,7 @@ class LoopbackHub:
         self.models: dict[str, Model] = {}
         self.renamed: dict[str, str] = {}
         self.tokens: dict[str, bool] = {}  # valid ones, and whether each opens gated and private repositories
+        self.ignores_bad_tokens = False  # as the Hub is reported to, apart from whoami-v2
         self.people: set[str] = set()  # the publishers that are not organisations
         self.quota: tuple[int, int] | None = None  # requests per bucket, and seconds per window
         self.interfere: Callable[[Request], Response | Misbehaviour | None] = lambda request: None
@@ -201,8 +202,12 @@ class LoopbackHub:
 
     def _respond(self, request: Request) -> Response:
         token, path = request.headers.get("authorization", "").removeprefix("Bearer "), request.path
+        if path == "/api/whoami-v2":
+            return Response(200, b'{"name": "someone"}') if token in self.tokens else refusal(401)
         if token and token not in self.tokens:
-            return refusal(401, "RepoNotFound", "Invalid credentials in Authorization header")
+            if not self.ignores_bad_tokens:
+                return refusal(401, "RepoNotFound", "Invalid credentials in Authorization header")
+            token = ""
         if path == "/api/models":
             return self._list(request, token)
         if account := re.fullmatch(r"/api/(organizations|users)/([^/]+)/overview", path):

@@ -20,7 +20,7 @@ def is_model_id(text: str) -> bool:
 
 def parse_model_id(text: str) -> str:
     """`publisher/name` from an id or the URL of any of the model's pages."""
-    model_id = _strip_url(text)
+    model_id = strip_url(text)
     if not is_model_id(model_id) or publisher_of(model_id) in _NOT_MODELS:
         raise ValueError(f"{text!r} is not a model id; write it like Qwen/Qwen3-32B, or paste the model's Hub URL")
     return model_id
@@ -45,7 +45,7 @@ def is_record_id(text: str) -> bool:
 
 
 def parse_publisher(text: str) -> str:
-    name = _strip_url(text).removesuffix("/models")
+    name = strip_url(text).removesuffix("/models")
     if not re.fullmatch(_NAME, name):
         raise ValueError(f"{text!r} is not a publisher's name; write it like deepseek-ai")
     return name
@@ -60,7 +60,7 @@ def publisher_of(model_id: str) -> str:
     return key_of(model_id).partition("/")[0]
 
 
-def _strip_url(text: str) -> str:
+def strip_url(text: str) -> str:
     text = text.strip()
     if prefix := _HUB_PREFIX.match(text):
         path = re.split(r"[?#]", text[prefix.end() :])[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -9,7 +10,7 @@ from pydantic import AfterValidator, ValidationError, field_validator, model_val
 
 from scraper.common import limits
 from scraper.common.errors import BadInputError, UsageError
-from scraper.common.ids import key_of, parse_record_id
+from scraper.common.ids import key_of, parse_record_id, strip_url
 from scraper.common.jsonio import parse_object
 from scraper.common.quantities import read_tokens
 from scraper.common.units import BILLION, from_billions, parse_count, to_billions
@@ -22,10 +23,14 @@ CONFLICT = "override_conflict"
 _SIZES = ("parameters_billion", "active_parameters_billion")
 
 
+def _read_id(text: str) -> str:
+    return strip_url(text) if "*" in text else parse_record_id(text)
+
+
 class Override(FlatRecord):
     """One entry. Only the keys that it spells out take effect."""
 
-    id: Annotated[str, AfterValidator(parse_record_id)]
+    id: Annotated[str, AfterValidator(_read_id)]
     notes: str | None = None
     exclude: bool = False
 
@@ -76,6 +81,21 @@ class Override(FlatRecord):
         if self.parameters_billion and (self.active_parameters_billion or 0) > self.parameters_billion:
             raise ValueError("active_parameters_billion is above parameters_billion")
         return self
+
+    @model_validator(mode="after")
+    def _pattern_only_excludes(self) -> Self:
+        if self.is_pattern and not (self.exclude and self.model_fields_set <= {"id", "exclude", "notes"}):
+            raise ValueError('a pattern can only exclude models; give it "exclude": true and no key but notes')
+        return self
+
+    @property
+    def is_pattern(self) -> bool:
+        # A folder's name may hold a question mark, which as a wildcard still matches itself.
+        return "*" in self.id or (self.exclude and "?" in self.id)
+
+    def matches(self, model_id: str) -> bool:
+        # Brackets stand for themselves, since a folder's name may hold them.
+        return fnmatchcase(key_of(model_id), key_of(self.id).replace("[", "[[]"))
 
     def apply(self, record: Record) -> Record:
         values = self.model_dump(exclude_unset=True, exclude={"id", "exclude"})

@@ -1,6 +1,7 @@
 """The Hugging Face Hub as a `Source`."""
 
 from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
@@ -14,6 +15,7 @@ from scraper.common.ids import is_model_id, publisher_of
 from scraper.common.jsonio import parse_pruned
 from scraper.fetch.endpoint import Endpoint
 from scraper.fetch.listing import DOUBTFUL_FIELD, FIELDS, read_row, read_unusable_row
+from scraper.fetch.replies import WHOAMI_PATH
 from scraper.fetch.retries import TooSlowError
 from scraper.fetch.source import File
 from scraper.fetch.transport import Pacing, Reply, Transport, Wanted
@@ -40,6 +42,12 @@ class Hub:
 
     def reopen(self) -> bool:
         return self._transport.reopen()
+
+    async def check_token(self) -> None:
+        """The Hub may answer a bad token as it would none. A mirror may lack this address, so only a 401 counts."""
+        if self.endpoint.token:
+            with suppress(FetchError, BadInputError):
+                await self._transport.try_once(httpx.URL(self.endpoint.url + WHOAMI_PATH), _METADATA)
 
     async def list_models(self, publisher: str) -> AsyncIterator[Repository]:
         """A publisher's whole listing, with its name in any case. Raises `FetchError` where it breaks off.

@@ -9,6 +9,8 @@ import httpx
 from scraper.common.errors import CensusError, FetchError, GatedError, InvalidTokenError, NotFoundError
 from scraper.fetch.retries import TooSlowError, TransientError
 
+WHOAMI_PATH = "/api/whoami-v2"
+
 _WORTH_RETRYING = (408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
 _TIMED_OUT = (408, 504, 524)
 _ERROR_PAGE = re.compile(rb'\s*(<!doc|<html|\{\s*"error"\s*:)', re.I)
@@ -26,7 +28,7 @@ def error_for(response: httpx.Response, body: bytes, *, sent_token: bool, from_e
     if status in _WORTH_RETRYING:
         kind = TooSlowError if status in _TIMED_OUT else TransientError
         return kind(_describe(status), retry_after=_retry_after(response), throttled=status == 429)
-    if sent_token and status == 401 and _BAD_TOKEN.search(said):
+    if sent_token and status == 401 and (_BAD_TOKEN.search(said) or response.url.path.endswith(WHOAMI_PATH)):
         return InvalidTokenError(
             "The Hub rejects the token as invalid or expired; set HF_TOKEN to a valid read token, or unset it."
         )

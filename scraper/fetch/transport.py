@@ -84,6 +84,11 @@ class Transport:
             failure = error
         return await self._retry(url, wanted, failure)
 
+    async def try_once(self, url: httpx.URL, wanted: Wanted) -> Reply | httpx.URL:
+        """One hop, with no retry. Its failure is not held against the Hub."""
+        async with self._client() as client, self._quotas[wanted.bucket].request():
+            return await self._exchange(client, url, wanted)
+
     async def _retry(self, url: httpx.URL, wanted: Wanted, first_failure: TransientError) -> Reply:
         unseen = [first_failure]
 

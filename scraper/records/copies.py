@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from scraper.checkpoints.file_sizes import copy_bytes
 from scraper.checkpoints.formats import default_encoding
@@ -12,6 +11,7 @@ from scraper.checkpoints.quantization import declared_quantization
 from scraper.checkpoints.variants import sort_gguf_files
 from scraper.common.ids import key_of, publisher_of
 from scraper.records.relevance import why_irrelevant
+from scraper.records.same_model import with_whole_files
 from scraper.schema.copies import Copy
 from scraper.schema.evidence import Repository, Tree
 from scraper.schema.record import Record
@@ -23,10 +23,6 @@ _TAG = "base_model:quantized:"
 # Where a model has more formats than places, these come first.
 _USEFUL_FORMATS = ("gguf", "fp8", "int4", "nvfp4", "int8", "mxfp4", "mlx")
 _FLOAT_FORMATS = ("fp8", "nvfp4", "mxfp4", "mxfp8")
-# Room for multi-token-prediction layers and a second copy of tied embeddings, which a GGUF file may hold.
-_GGUF_COUNT_RANGE = (0.9, 1.35)
-# The words that a copy's name adds to its original's if it is nothing but a copy.
-_FORMAT_WORD = re.compile(r"gguf|mlx|awq|gptq|bnb|quantized|dynamic|block|\d?bit|(nv|mx)?fp\d|int\d|(w\d)?(a\d+)?|\d")
 
 
 def originals_named_by(repository: Repository) -> list[str]:
@@ -38,14 +34,6 @@ def originals_named_by(repository: Repository) -> list[str]:
     return [*tagged, *repository.base_ids] if has_weights or repository.has_gguf else []
 
 
-def has_size_of(repository: Repository, original: Record) -> bool:
-    """Drafts and pruned models are tagged as copies too, and their small files would pass for the model's."""
-    count, (least, most) = original.counts.estimated, _GGUF_COUNT_RANGE
-    if not (repository.gguf_total and count and count.exact):
-        return True
-    return least * count.language <= repository.gguf_total <= most * count.total
-
-
 def copy_from_listing(repository: Repository) -> Copy:
     """Without the sizes, which only the file tree has."""
     return Copy(id=repository.id, format=_find_format(repository), revision=repository.revision)
@@ -53,28 +41,24 @@ def copy_from_listing(repository: Repository) -> Copy:
 
 def with_sizes(copy: Copy, tree: Tree, original: Record) -> Copy | None:
     """None if the tree holds no whole copy of the model."""
-    sizes, count = {path: entry.size for path, entry in tree.items()}, original.counts.estimated
-    one_bit_a_weight = count.language // 8 if count and count.exact else 0
-    if copy.format != "gguf":
-        weight_bytes = copy_bytes(sizes, at_least=one_bit_a_weight)
-        return copy.model_copy(update={"weight_bytes": weight_bytes}) if weight_bytes else None
-    files = replace(sort_gguf_files(sizes, copy.id), others=())
-    variants = [variant for variant in files.variants if variant.bytes >= one_bit_a_weight]
-    return (
-        copy.model_copy(update={"variants": variants, "projector_bytes": files.projector_bytes}) if variants else None
-    )
+    sizes = {path: entry.size for path, entry in tree.items()}
+    if copy.format == "gguf":
+        files = sort_gguf_files(sizes, copy.id)
+        sized = copy.model_copy(update={"variants": list(files.variants), "projector_bytes": files.projector_bytes})
+    else:
+        sized = copy.model_copy(update={"weight_bytes": copy_bytes(sizes)})
+    return with_whole_files(sized, original) if sized.variants or sized.weight_bytes else None
 
 
-def choose_copies(copies: Iterable[Copy], original_id: str, quantizers: Sequence[str]) -> list[Copy]:
+def choose_copies(copies: Iterable[Copy], quantizers: Sequence[str]) -> list[Copy]:
     """The few to keep, the preferred one first. Each format gets a place before any gets a second.
 
     Downloads play no part, so the choice changes only when the repositories do.
     """
     accounts = list(map(key_of, quantizers))
 
-    def preference(copy: Copy) -> tuple[int, int, int, str]:
-        extra_words = _count_extra_words(copy.id, original_id)
-        return extra_words, accounts.index(publisher_of(copy.id)), _usefulness(copy), key_of(copy.id)
+    def preference(copy: Copy) -> tuple[int, int, str]:
+        return accounts.index(publisher_of(copy.id)), _usefulness(copy), key_of(copy.id)
 
     seen: Counter[str | None] = Counter()
     ranked = []
@@ -89,20 +73,10 @@ def _usefulness(copy: Copy) -> int:
     return _USEFUL_FORMATS.index(copy.format) if copy.format in _USEFUL_FORMATS else len(_USEFUL_FORMATS)
 
 
-def _count_extra_words(copy_id: str, original_id: str) -> int:
-    """Such as `128K` or `abliterated`, which mark a copy that differs in more than its precision."""
-    words, original_words = _words_of(copy_id.partition("/")[2]), _words_of(original_id)
-    return sum(word not in original_words and not _FORMAT_WORD.fullmatch(word) for word in words)
-
-
-def _words_of(name: str) -> list[str]:
-    return re.findall(r"[a-z0-9]+", name.lower())
-
-
 def _find_format(repository: Repository) -> str | None:
     if repository.has_gguf:
         return "gguf"
-    words = _words_of(repository.id)
+    words = re.findall(r"[a-z0-9]+", repository.id.lower())
     if "mlx" in (repository.library, *repository.tags, *words):
         return "mlx"
     # The name comes first, because a listing has only a digest of the config, which may not tell floats from integers.

@@ -16,9 +16,10 @@ def add_manual_records(ledger: Ledger, found: Discovery, request: Request, selec
         del ledger.records[key]
     for key, override in ledger.overrides.items():
         repository, last = found.repositories.get(key), last_ones.get(key)
-        record = last or override.as_record()
-        if not (record and override.as_record() and (repository or request.covers(key))) or key in ledger.records:
+        added = None if ledger.exclusion_of(key) else override.as_record()
+        if not added or key in ledger.records or not (repository or request.covers(key)):
             continue
+        record = last or added
         # Like any other record, one that is in the file stays until it is pruned.
         if (request.prune or not last) and selection.reject_by_size(
             key, from_billions(override.parameters_billion or 0)

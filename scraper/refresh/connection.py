@@ -1,6 +1,7 @@
 """The Hub as the settings and the environment ask for it."""
 
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
 
 from scraper.common.limits import MB
 from scraper.fetch.cache import Cache, default_folder
@@ -11,11 +12,12 @@ from scraper.fetch.transport import Pacing
 from scraper.refresh.request import Request
 
 
-def connect(request: Request, announce: Callable[[str], None]) -> CachedHub:
+@asynccontextmanager
+async def connect(request: Request, announce: Callable[[str], None]) -> AsyncIterator[CachedHub]:
     settings, folder = request.settings, request.cache_dir or default_folder()
     pacing = Pacing(settings.concurrency, settings.patience_seconds, settings.timeout_seconds)
-    return CachedHub(
-        Hub(Endpoint.from_environment(), pacing, announce),
-        Cache(folder, round(settings.cache_megabytes * MB), announce, keep=not request.dry_run),
-        refetch=request.full,
-    )
+    hub = Hub(Endpoint.from_environment(), pacing, announce)
+    cache = Cache(folder, round(settings.cache_megabytes * MB), announce, keep=not request.dry_run)
+    async with aclosing(CachedHub(hub, cache, refetch=request.full)) as cached:
+        await hub.check_token()
+        yield cached

@@ -8,7 +8,8 @@ from scraper.common.ids import is_model_id, key_of, publisher_of
 from scraper.fetch.cached_hub import CachedHub
 from scraper.fetch.gather import attempt
 from scraper.fetch.tasks import for_each
-from scraper.records.copies import choose_copies, copy_from_listing, has_size_of, originals_named_by, with_sizes
+from scraper.records.copies import choose_copies, copy_from_listing, originals_named_by, with_sizes
+from scraper.records.same_model import has_count_of, is_named_as_copy
 from scraper.refresh.discovery import EMPTY_LISTING, Discovery
 from scraper.refresh.ledger import Ledger
 from scraper.refresh.request import Request
@@ -27,7 +28,7 @@ class CopyFinder:
         self._ledger = ledger
         self._found = found
         self._last_logic = {key: record.provenance.logic for key, record in ledger.records.items()}
-        self._listed: dict[str, Repository] = {}
+        self._listed = found.listed_copies
         self._listed_whole: set[str] = set()
         self._gone: set[str] = set()
 
@@ -35,10 +36,9 @@ class CopyFinder:
         accounts, at_once = set(map(key_of, self._request.quantizers)), self._request.settings.concurrency
         keys = [key for key in self._found.repositories if key in self._ledger.records]
         for key in keys:
-            # A copy with no commit came with the shipped dataset, and was never seen on the Hub.
             record = self._ledger.records[key]
-            copies = [copy for copy in record.copies if copy.revision and publisher_of(copy.id) in accounts]
-            self._ledger.records[key] = changed(record, copies=copies)
+            kept = [copy for copy in record.copies if self._may_stay(copy, key, accounts)]
+            self._ledger.records[key] = changed(record, copies=kept)
         if self._request.is_narrowed:
             # The accounts' whole listings are too much to read for a single model.
             authors = set(map(key_of, self._request.authors))
@@ -55,6 +55,13 @@ class CopyFinder:
         offers = self._sort_by_original()
         keys.sort(key=lambda key: -(self._ledger.records[key].downloads or 0))
         await for_each(keys, lambda key: self._update_one(key, offers.get(key, {})), at_once=at_once)
+
+    def _may_stay(self, copy: Copy, key: str, accounts: set[str]) -> bool:
+        is_pruned = self._request.prune and publisher_of(copy.id) not in accounts
+        return not is_pruned and not self._ledger.exclusion_of(copy.id) and self._has_name_of(copy.id, key)
+
+    def _has_name_of(self, copy_id: str, key: str) -> bool:
+        return any(is_named_as_copy(copy_id, name) for name in (key, *self._ledger.aliases.get(key, [])))
 
     async def _list(self, account: str) -> None:
         try:
@@ -105,24 +112,22 @@ class CopyFinder:
             named = {present_keys.get(key_of(name), key_of(name)) for name in originals_named_by(repository)}
             originals = [name for name in named if name in records]
             # With several, its files could be those of any one.
-            if len(originals) == 1 and key not in records and has_size_of(repository, records[originals[0]]):
+            if len(originals) != 1 or key in records or self._ledger.exclusion_of(key):
+                continue
+            if self._has_name_of(repository.id, originals[0]) and has_count_of(repository, records[originals[0]]):
                 offers[originals[0]][key] = repository
         return offers
 
     async def _update_one(self, key: str, offers: dict[str, Repository]) -> None:
         record, accounts = self._ledger.records[key], self._request.quantizers
-        last = {key_of(copy.id): copy for copy in record.copies}
+        last = {key_of(copy.id): copy for copy in record.copies if publisher_of(copy.id) in map(key_of, accounts)}
         # These stand unless something newer can be read, so a week that fails loses none.
-        known = {
-            name: copy
-            for name, copy in last.items()
-            if name in offers or not (name in self._listed or name in self._gone)
-        }
+        known = {name: copy for name, copy in last.items() if name in offers or not self._was_heard_of(name)}
         candidates = known | {name: copy_from_listing(repository) for name, repository in offers.items()}
         unchecked = set(offers)
         # One that turns out to be no whole copy gives its place to the next.
         while copy := next(
-            (each for each in choose_copies(candidates.values(), record.id, accounts) if key_of(each.id) in unchecked),
+            (each for each in choose_copies(candidates.values(), accounts) if key_of(each.id) in unchecked),
             None,
         ):
             name = key_of(copy.id)
@@ -137,11 +142,16 @@ class CopyFinder:
             else:
                 known.pop(name, None)
                 del candidates[name]
-        copies, provenance = choose_copies(known.values(), record.id, accounts), record.provenance
+        copies, provenance = choose_copies(known.values(), accounts), record.provenance
         if any(copy is last.get(key_of(copy.id)) for copy in copies):
             # Earlier code may have described that copy, so the record must not pass for the work of this code alone.
             provenance = provenance.model_copy(update={"logic": self._last_logic.get(key)})
-        self._ledger.records[key] = changed(record, copies=copies, provenance=provenance)
+        # A copy of which the Hub has said nothing stays, even beyond the usual number.
+        unheard_of = [copy for copy in record.copies if not self._was_heard_of(copy.id) and copy not in copies]
+        self._ledger.records[key] = changed(record, copies=copies + unheard_of, provenance=provenance)
+
+    def _was_heard_of(self, copy_id: str) -> bool:
+        return key_of(copy_id) in self._listed or key_of(copy_id) in self._gone
 
     def _is_current(self, last: Copy | None, listed: Copy, original: Record) -> bool:
         """When our code changes, copies are described anew with their original."""

@@ -21,10 +21,12 @@ EMPTY_LISTING = "it came back empty, as it does when the name is misspelt"
 
 @dataclass
 class Discovery:
-    """`repositories` and `named` go by `key_of` an id. The others hold the id as it was asked for."""
+    """The first four go by `key_of` an id. The others hold the id as it was asked for."""
 
     repositories: dict[str, Repository] = field(default_factory=dict)
     named: set[str] = field(default_factory=set)  # asked for one by one, so the settings' filters pass them
+    asked_for: frozenset[str] = frozenset()  # the same, as the settings and flags spell them, before any rename
+    listed_copies: dict[str, Repository] = field(default_factory=dict)  # all that the `quantizers` accounts hold
     renamed: dict[str, str] = field(default_factory=dict)  # to the key of the present id
     gone: set[str] = field(default_factory=set)
     unreachable: dict[str, FetchError] = field(default_factory=dict)
@@ -49,7 +51,8 @@ async def discover_folders(folders: Folders, request: Request) -> Discovery:
 
 async def discover_on_hub(hub: CachedHub, request: Request, ledger: Ledger, unrecorded: list[str]) -> Discovery:
     """`unrecorded` are further ids to account for, as if they had records."""
-    found = Discovery(named=set(map(key_of, [*request.settings.pinned, *request.models])))
+    asked_for = frozenset(map(key_of, [*request.settings.pinned, *request.models]))
+    found = Discovery(named=set(asked_for), asked_for=asked_for)
     at_once = request.settings.concurrency
     publishers = {publisher.lower() for publisher in request.publishers}
     # A named model of a listed publisher costs no request of its own if the listing shows it.
@@ -161,10 +164,11 @@ async def _look_up(source: Source, found: Discovery, model_id: str, *, named: bo
         else:
             found.unreachable[model_id] = error
         return
-    if repository.private and not named:
+    key = key_of(repository.id)
+    # Only a token shows a private repository's present name, so that very name must have been asked for.
+    if repository.private and key not in found.asked_for:
         found.gone.add(model_id)
         return
-    key = key_of(repository.id)
     found.repositories[key] = repository
     if named:
         found.named.add(key)

@@ -39,7 +39,7 @@ class Examiner:
         self._deriver = deriver or Deriver()
 
     async def examine(self, repository: Repository, depth: Depth) -> Examination:
-        evidence = await start_evidence(self._source, repository, depth)
+        evidence = await start_evidence(self._source, await self._without_private_bases(repository), depth)
         while isinstance(outcome := await self._deriver.derive(evidence), Needs):
             if outcome.base:
                 evidence = replace(evidence, base=await self._examine_base(outcome.base))
@@ -52,16 +52,30 @@ class Examiner:
             outcome = replace(outcome, record=outcome.record.model_copy(update={"provenance": provenance}))
         return Examination(evidence, outcome)
 
+    async def _without_private_bases(self, repository: Repository) -> Repository:
+        """To a token's owner, the Hub may give the present name of a base model that has been made private."""
+        if not self._source.has_token:
+            return repository
+        written = [key_of(tag.rpartition(":")[2]) for tag in repository.tags if tag.startswith("base_model:")]
+        public = [
+            base_id
+            for base_id in repository.base_ids
+            if key_of(base_id) in written or isinstance(await self._find_public(base_id), Repository)
+        ]
+        return replace(repository, base_ids=tuple(public))
+
     async def _examine_base(self, base_id: str) -> Evidence | Unread:
-        key = key_of(base_id)
-        base = self.listed.get(key) or self._looked_up.get(key)
-        if base is None:
-            base = await attempt(self._source.look_up(base_id), optional=True)
-            if not (isinstance(base, Unread) and base.is_failure):
-                self._looked_up[key] = base
-        if isinstance(base, Unread):
-            return base
-        return Unread("absent", "it is private") if base.private else (await self.examine(base, "shapes")).evidence
+        base = await self._find_public(base_id)
+        return base if isinstance(base, Unread) else (await self.examine(base, "shapes")).evidence
+
+    async def _find_public(self, model_id: str) -> Repository | Unread:
+        key = key_of(model_id)
+        found = self.listed.get(key) or self._looked_up.get(key)
+        if found is None:
+            found = await attempt(self._source.look_up(model_id), optional=True)
+            if not (isinstance(found, Unread) and found.is_failure):
+                self._looked_up[key] = found
+        return Unread("absent", "it is private") if isinstance(found, Repository) and found.private else found
 
 
 def fingerprints(evidence: Evidence) -> dict[str, str | None]:

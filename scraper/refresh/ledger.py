@@ -39,13 +39,22 @@ class Ledger:
         self._computes: dict[str, Compute] = {}
         self.removal_reasons: dict[str, str] = {}
         self.overrides: dict[str, Override] = {}
+        self.patterns = [entry for entry in request.overrides.values() if entry.is_pattern]
         for key in list(filter(request.covers, self._out_of_scope)):
             self._bring_into_scope(key)
         self.match_overrides()
 
     def match_overrides(self) -> None:
         """Call this after the aliases have changed."""
-        self.overrides = follow_aliases(self._request.overrides, self.aliases)
+        entries = {key: entry for key, entry in self._request.overrides.items() if not entry.is_pattern}
+        self.overrides = follow_aliases(entries, self.aliases)
+
+    def exclusion_of(self, model_id: str) -> Override | None:
+        """The entry that excludes the model. Its own `exclude`, true or false, comes before any pattern."""
+        own = self.overrides.get(key_of(model_id))
+        if own and "exclude" in own.model_fields_set:
+            return own if own.exclude else None
+        return next((pattern for pattern in self.patterns if pattern.matches(model_id)), None)
 
     def counted(self, model_id: str) -> Record | None:
         """The model's record, unless an override is all there is to it."""
@@ -84,7 +93,7 @@ class Ledger:
         self.removal_reasons[key] = reason
 
     def set_aside(self, key: str, reason: str) -> None:
-        """Remove a model that has left the Hub, but remember all about it, since it may come back."""
+        """Remove a model, but remember all about it, since it may come back."""
         if (record := self.records.get(key)) and not (key in self.absent and _was_typed_in(record)):
             self.absent[key] = record.model_copy(update=self._own_keys.get(key))
         self.remove(key, reason)

@@ -20,10 +20,10 @@ _SHARE = 0.1
 def apply_removals(ledger: Ledger, found: Discovery, request: Request, selection: Selection) -> None:
     """Follow renames and drop what must go."""
     _follow_ids(ledger, found)
-    for key, override in ledger.overrides.items():
-        if override.exclude and (request.covers(key) or key in found.repositories):
+    for key in sorted(ledger.records.keys() | ledger.skips.keys() | found.repositories.keys()):
+        if (override := ledger.exclusion_of(key)) and (request.covers(key) or key in found.repositories):
             reason = "the overrides file excludes it"
-            ledger.remove(key, reason)
+            ledger.set_aside(key, reason)
             if repository := found.repositories.get(key):
                 ledger.skip(skip_of(repository, "excluded", override.notes or reason), repository)
     if request.prune:

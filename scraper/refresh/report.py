@@ -101,12 +101,18 @@ def make_report(
         unused_overrides=[
             override.id
             for key, override in ledger.overrides.items()
-            if request.covers(key) and not override.exclude and key not in published
-        ],
+            if request.covers(key) and not ledger.exclusion_of(key) and key not in published
+        ]
+        + ([] if request.is_narrowed else _unused_patterns(ledger, found)),
         empty_listings=sorted(found.empty_listings),
         unselected=0 if request.is_narrowed or request.from_dir else len(unconfirmed),
         flat=flat,
     )
+
+
+def _unused_patterns(ledger: Ledger, found: Discovery) -> list[str]:
+    known = [*ledger.records, *ledger.skips, *ledger.absent, *found.listed_copies]
+    return [pattern.id for pattern in ledger.patterns if not any(map(pattern.matches, known))]
 
 
 def group_by_reason(reasons: dict[str, str], most: int = 5) -> list[tuple[str, str]]:

@@ -4,7 +4,7 @@ import asyncio
 import random
 import signal
 from collections.abc import Callable, Coroutine, Iterable
-from contextlib import AsyncExitStack, aclosing, closing, nullcontext, suppress
+from contextlib import AsyncExitStack, closing, nullcontext, suppress
 from time import monotonic
 
 from scraper.dataset.ownership import refuse_foreign_files
@@ -56,7 +56,7 @@ async def _discover_and_update(request: Request, store: Store, observer: Observe
             source = Folders.under(request.from_dir)
             found = await discover_folders(source, request)
         else:
-            source = hub = await stack.enter_async_context(aclosing(connect(request, observer.announce)))
+            source = hub = await stack.enter_async_context(connect(request, observer.announce))
             if request.publishers:
                 observer.announce("Reading the publishers' listings.")
             found = await discover_on_hub(hub, request, ledger, unrecorded)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -86,7 +86,7 @@ async def _derive_on_hub(model_id: str, depth: Depth, dataset: Path, announce: C
     # Imported here because work on a folder shouldn't wait for the HTTP libraries to load.
     from scraper.refresh.connection import connect
 
-    async with aclosing(connect(Request(dataset, load_settings()), announce)) as hub:
+    async with connect(Request(dataset, load_settings()), announce) as hub:
         return await _derive(hub, model_id, depth)
 
 

@@ -30,7 +30,7 @@ class Updater:
     def settle_from_listing(self, repository: Repository) -> bool:
         """Update the ledger without a request if that can be done, and say whether it could."""
         last = self._ledger.counted(repository.id)
-        if (override := self._ledger.overrides.get(key_of(repository.id))) and override.exclude:
+        if self._ledger.exclusion_of(repository.id):
             pass
         elif repository.disabled:
             self._ledger.skip(skip_of(repository, "disabled", "the Hub has disabled the repository"), repository)

@@ -8,6 +8,7 @@ from contextlib import closing
 import pytest
 
 from scraper.fetch.cache import Cache
+from scripts.loopback_hub import Response, refusal
 from tests.samples import SEVEN_B, llama, model, safetensors, summary
 
 
@@ -68,4 +69,62 @@ def test_a_gated_model_that_the_token_does_not_open_costs_one_request_a_run(proj
     project.run()
     hub.requests.clear()
     project.run()
-    assert (hub.files_asked_for(), len(hub.requests)) == (["acme/gated/config.json"], 2)
+    assert (hub.files_asked_for(), len(hub.requests)) == (["acme/gated/config.json"], 3)  # and the token's check
+
+
+@pytest.mark.parametrize("command", [["refresh"], ["explain", "acme/one"]])
+def test_a_bad_token_stops_the_run_although_the_hub_ignores_it(project, hub, monkeypatch, command):
+    hub.add(model("acme/one"))
+    hub.ignores_bad_tokens = True
+    monkeypatch.setenv("HF_TOKEN", "hf_expired")
+    assert "rejects the token" in project.run(*command, expect=1).err
+    assert ([request.path for request in hub.requests], project.output.exists()) == (["/api/whoami-v2"], False)
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        refusal(404),
+        refusal(403),
+        refusal(429),
+        refusal(500),
+        Response(200, b"<html>"),
+        Response(302, b"", {"Location": "/"}),
+    ],
+)
+def test_the_token_is_checked_once_and_only_a_401_counts(project, hub, monkeypatch, answer):
+    project.configure(patience_seconds=5)
+    hub.add(model("acme/one"))
+    hub.tokens["hf_good"] = True
+    monkeypatch.setenv("HF_TOKEN", "hf_good")
+    hub.interfere = lambda request: answer if "whoami" in request.path else None
+    project.run("--strict")
+    assert (sum("whoami" in request.path for request in hub.requests), list(project.records)) == (1, ["acme/one"])
+
+
+@pytest.mark.parametrize("publishers", [["acme"], ["beta"]])
+def test_a_private_models_new_name_is_published_only_once_it_is_pinned(project, hub, monkeypatch, publishers):
+    project.configure(publishers=publishers, pinned=["acme/open"])
+    for name in ("acme/open", "acme/other", "beta/other"):
+        hub.add(model(name))
+    hub.tokens["hf_owner"] = True
+    monkeypatch.setenv("HF_TOKEN", "hf_owner")
+    project.run()
+    hub.rename("acme/open", "acme/codename").fields["private"] = True
+    for _ in range(2):
+        outcome = project.run()
+        assert "codename" not in outcome.out + outcome.err + str(project.files)
+    project.configure(publishers=publishers, pinned=["acme/codename"])
+    project.run("--strict")
+    assert "acme/codename" in project.records
+
+
+@pytest.mark.parametrize(("is_private", "published"), [(True, "lab/old"), (False, "lab/codename")])
+def test_a_base_models_new_name_is_published_only_if_it_is_public(project, hub, monkeypatch, is_private, published):
+    hub.add(model("lab/codename", private=is_private))
+    bases = {"relation": "finetune", "models": [{"id": "lab/codename"}]}
+    hub.add(model("acme/tuned", tags=["base_model:finetune:lab/old"], baseModels=bases))
+    hub.tokens["hf_owner"] = True
+    monkeypatch.setenv("HF_TOKEN", "hf_owner")
+    project.run("--strict")
+    assert project.records["acme/tuned"]["base_model"] == published

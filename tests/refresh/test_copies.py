@@ -85,8 +85,8 @@ def test_a_copy_has_its_real_sizes_for_one_request_and_none_while_it_is_unchange
         ("Seven-MLX-4bit", {}, "mlx"),
         ("Seven-4bit", {"library_name": "mlx"}, "mlx"),
         ("Seven-unsloth-bnb-4bit", {}, "nf4"),
-        ("Seven-small", {"config": {"quantization_config": {"quant_method": "gptq", "bits": 4}}}, "int4"),
-        ("Seven-small", {}, None),
+        ("Seven-quantized", {"config": {"quantization_config": {"quant_method": "gptq", "bits": 4}}}, "int4"),
+        ("Seven-quantized", {}, None),
     ],
 )
 def test_a_checkpoints_format_is_told_from_its_listing(project, hub, name, fields, expected):
@@ -107,6 +107,11 @@ def test_a_checkpoints_format_is_told_from_its_listing(project, hub, name, field
         copy("first/Seven-FP8", {"README.md": 10}),
         copy("first/Seven-FP8", {"model-00001-of-00002.safetensors": 4 * GB}),
         copy("stranger/Seven-GGUF"),
+        copy("first/Seven-abliterated-GGUF"),
+        copy("first/Seven-GGUF", {"Seven-Q8_0.gguf": 2 * GB}),
+        copy("first/Seven-FP8", {"model.safetensors": 2 * GB}),
+        copy("first/Seven-FP8", safetensors={"parameters": {"F8_E4M3": SEVEN_B // 4}}),
+        copy("first/Seven-AWQ", safetensors={"parameters": {"I32": 2 * SEVEN_B, "F16": SEVEN_B // 10}}),
     ],
 )
 def test_what_is_no_whole_and_open_copy_is_left_out(project, hub, monkeypatch, impostor):
@@ -117,7 +122,7 @@ def test_what_is_no_whole_and_open_copy_is_left_out(project, hub, monkeypatch, i
     assert copies(project) == {}
 
 
-def test_the_cap_keeps_each_format_and_the_plainest_names_and_costs_nothing_for_the_rest(project, hub):
+def test_the_cap_keeps_each_format_and_costs_nothing_for_the_rest(project, hub):
     for name in ("128K-GGUF", "GGUF", "MLX-4bit", "MLX-6bit", "MLX-8bit", "FP8", "AWQ"):
         hub.add(copy(f"first/Seven-{name}"))
     hub.add(copy("second/acme_Seven-GGUF"))
@@ -131,7 +136,7 @@ def test_the_cap_keeps_each_format_and_the_plainest_names_and_costs_nothing_for_
 def test_copies_outlast_a_failed_week_which_leaves_no_mark(project, hub, place, answer):
     project.configure(publishers=["acme", "beta"], quantizers=["first", "second"])
     hub.add(model("beta/steady"))
-    changing = [hub.add(copy(name)) for name in ("first/Seven-128K-GGUF", "second/Seven-GGUF")]
+    changing = [hub.add(copy(name)) for name in ("first/Seven-i1-GGUF", "second/Seven-GGUF")]
     project.run()
     before = copies(project)
     commit(changing[0])
@@ -140,7 +145,7 @@ def test_copies_outlast_a_failed_week_which_leaves_no_mark(project, hub, place, 
     hub.interfere = lambda request: answer if place in request.target else None
     project.run("--strict", expect=3)
     if place == "/acme/":  # only the original's own files failed
-        assert list(copies(project)) == ["first/Seven-GGUF", "second/Seven-GGUF"]
+        assert list(copies(project)) == ["first/Seven-GGUF", "first/Seven-i1-GGUF"]
     else:
         assert copies(project) == before
     hub.interfere = lambda request: None
@@ -172,31 +177,62 @@ def test_copies_follow_their_original_through_a_rename_and_a_run_of_one_model(pr
     assert not any("author" in request.query for request in hub.requests)
 
 
-def test_settings_with_their_own_publishers_get_no_copies_unless_they_ask(project, hub):
+def test_settings_with_their_own_publishers_look_for_no_copies_and_keep_theirs_until_pruned(project, hub):
     hub.add(copy("first/Seven-GGUF"))
     project.run()
     project.configure()
     hub.requests.clear()
     project.run()
-    assert (copies(project), len(hub.requests)) == ({}, 1)
+    assert (list(copies(project)), len(hub.requests)) == (["first/Seven-GGUF"], 1)
+    project.run("--prune")
+    assert copies(project) == {}
     Path("site.json").write_text('{"vendors": ["acme"]}')
     Path("scraper.toml").write_text('min_params = "70B"')
     assert load_settings(Path("site.json")).quantizers == []
     assert load_settings().quantizers == ["unsloth", "ggml-org", "bartowski", "lmstudio-community", "RedHatAI"]
 
 
-def test_a_copy_that_was_never_seen_on_the_hub_gives_way_to_what_the_hub_says(project, hub):
+def ship_with_copies(project, *ids):
+    """As the shipped dataset has them: never seen on the Hub, and so with no commit."""
     project.run()
     document = json.loads(project.output.read_bytes())
-    document["models"][0]["copies"] = [{"id": "first/Rumoured-GGUF", "format": "gguf"}]
+    document["models"][0]["copies"] = [{"id": each, "format": "gguf"} for each in ids]
     project.output.write_text(json.dumps(document))
+
+
+def test_a_shipped_copy_stays_until_the_hub_denies_it(project, hub):
+    ship_with_copies(project, "first/Seven-GGUF", "third/Seven-GGUF")
+    project.run("--strict", "--model", "acme/Seven")
+    assert list(copies(project)) == ["first/Seven-GGUF", "third/Seven-GGUF"]
     project.run("--strict")
-    assert (copies(project), asked_of_copies(hub)) == ({}, [])
+    assert list(copies(project)) == ["third/Seven-GGUF"]
+    hub.requests.clear()
+    shutil.rmtree(project.cache)
+    project.run("--strict")
+    assert hub.files_asked_for() == []
+
+
+def test_a_shipped_copy_outlasts_its_accounts_failed_listing_whatever_others_offer(project, hub):
+    ship_with_copies(project, "second/Seven-GGUF")
+    for name in ("first/Seven-GGUF", "first/Seven-i1-GGUF"):
+        hub.add(copy(name))
+    hub.interfere = lambda request: refusal(500) if "author=second" in request.target else None
+    project.run()
+    assert list(copies(project)) == ["first/Seven-GGUF", "first/Seven-i1-GGUF", "second/Seven-GGUF"]
+
+
+def test_an_exclusion_applies_to_copies(project, hub):
+    for name in ("first/Seven-GGUF", "second/Seven-GGUF"):
+        hub.add(copy(name))
+    project.run()
+    project.override({"id": "FIRST/*", "exclude": True})
+    project.run("--strict")
+    assert list(copies(project)) == ["second/Seven-GGUF"]
 
 
 def test_an_incomplete_copy_gives_its_place_to_the_next(project, hub):
     half = {"Seven-Q4_K_M-00001-of-00002.gguf": 2 * GB}
-    later = hub.add(copy("second/Seven-128K-GGUF"))
+    later = hub.add(copy("second/Seven-i1-GGUF"))
     project.run()
     hub.add(copy("first/Seven-GGUF", half))
     hub.add(copy("second/Seven-GGUF", half))
