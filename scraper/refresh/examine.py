@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from scraper.common.ids import key_of
 from scraper.fetch.gather import attempt, start_evidence, with_files, with_headers
 from scraper.fetch.source import Source
-from scraper.records.derive import Derived, Rejection
-from scraper.refresh.deriver import Deriver
+from scraper.records.derive import Derived, Rejection, derive
 from scraper.refresh.fingerprint import listing_fingerprint, logic_fingerprint
 from scraper.schema.evidence import CARD_FILE, Depth, Evidence, Needs, Repository, Unread
 
@@ -31,16 +30,15 @@ class Examination:
 
 
 class Examiner:
-    def __init__(self, source: Source, listed: Mapping[str, Repository], deriver: Deriver | None = None) -> None:
+    def __init__(self, source: Source, listed: Mapping[str, Repository]) -> None:
         """`listed` holds, by `key_of` their id, the repositories that need no request to look up."""
         self._source = source
         self.listed = listed
         self._looked_up: dict[str, Repository | Unread] = {}
-        self._deriver = deriver or Deriver()
 
     async def examine(self, repository: Repository, depth: Depth) -> Examination:
         evidence = await start_evidence(self._source, await self._without_private_bases(repository), depth)
-        while isinstance(outcome := await self._deriver.derive(evidence), Needs):
+        while isinstance(outcome := derive(evidence), Needs):
             if outcome.base:
                 evidence = replace(evidence, base=await self._examine_base(outcome.base))
             elif outcome.headers:

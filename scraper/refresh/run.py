@@ -4,7 +4,7 @@ import asyncio
 import random
 import signal
 from collections.abc import Callable, Coroutine, Iterable
-from contextlib import AsyncExitStack, closing, nullcontext, suppress
+from contextlib import AsyncExitStack, nullcontext, suppress
 from time import monotonic
 
 from scraper.dataset.ownership import refuse_foreign_files
@@ -16,7 +16,6 @@ from scraper.fetch.tasks import for_each
 from scraper.refresh.additions import add_manual_records
 from scraper.refresh.connection import connect
 from scraper.refresh.copies import CopyFinder
-from scraper.refresh.deriver import Deriver
 from scraper.refresh.discovery import Discovery, discover_folders, discover_on_hub
 from scraper.refresh.examine import Examiner
 from scraper.refresh.flat import FlatKeeper, ids_to_confirm
@@ -91,8 +90,7 @@ async def _update(
 
     guard(ledger.publish())
     copies = CopyFinder(source, request, ledger, found) if isinstance(source, CachedHub) else None
-    deriver = Deriver()
-    examiner = Examiner(source, found.repositories, deriver)
+    examiner = Examiner(source, found.repositories)
     updater = Updater(examiner, ledger, request, selection, has_token=source.has_token)
     pending = [repository for repository in found.repositories.values() if not updater.settle_from_listing(repository)]
     flat = FlatKeeper(request.flat, request, ledger) if request.flat else None
@@ -107,9 +105,7 @@ async def _update(
         if copies and updater.settled:
             await copies.update(observer.announce)
 
-    with closing(deriver):
-        deriver.expect(len(pending))
-        interrupted = await _read_saving_as_we_go(read(), updater, lambda: save(partial=True))
+    interrupted = await _read_saving_as_we_go(read(), updater, lambda: save(partial=True))
 
     known = [*(record.id for record in store.records), *ledger.records, *unrecorded]
     failures = Failures.of(found, updater.failures, known, interrupted=interrupted)

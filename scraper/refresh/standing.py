@@ -1,4 +1,4 @@
-"""When the last record stands: because nothing has changed, or because the new one is worse only by accident."""
+"""When the last record is kept: if nothing has changed, or if the new one lacks a file that could not be read."""
 
 from scraper.records.build import GATED, HOW_TO_GET_ACCESS, LISTED_KEYS
 from scraper.records.card_facts import BROKEN_METADATA, SEVERAL_LICENSES, license_warnings
