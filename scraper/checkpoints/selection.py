@@ -12,7 +12,7 @@ _WRAPPERS = re.compile(r"(?:(?:model|language_model|text_model|llm|thinker|trans
 _LAYER = re.compile(r"(?:decoder\.)?(?:layers|h|blocks)(?:\.([0-9]{1,6}|\*))?(?:\.|$)")
 # A pattern that only spells out a name, as quantisers write one for each module.
 _SPELT_OUT = re.compile(r"\^?(?:\.\*)?((?:\w|\\?\.(?!\*))++)(?:\.\*)?\$?")
-_TOWER = re.compile(r"visual|vision|audio|\bvit\b|\bvpm\b")
+_ENCODER = re.compile(r"visual|vision|audio|\bvit\b|\bvpm\b")
 _MTP = re.compile(r"(?:re:)?[\^.*]*(?:model\\?\.)?mtp(?:\\?\.layers(?:\\?\.0)?)?[\\.*$]*")
 _NUMBERS = re.compile(r"[0-9]|\\[dD]")
 # What may stand before a layer's number, by the word that a pattern would have if it meant that.
@@ -32,7 +32,7 @@ class Selection:
         self._anywhere: set[str] = set()
         self._outside: set[str] = set()
         self._by_layer: dict[int | None, set[str]] = defaultdict(set)  # None is every layer
-        self._names_towers = self.names_mtp = False
+        self._names_encoders = self.names_mtp = False
         patterns = {pattern for entry in set(entries) if entry and (pattern := self._add(entry))}
         self._patterns = Patterns(patterns, budget) if patterns else None
         self._stacks = [stack for word, of in _STACKS.items() if any(word in p for p in patterns) for stack in of]
@@ -42,7 +42,7 @@ class Selection:
 
     def has(self, module: Module, layer: int | None) -> bool:
         if module.kind is Kind.TOWER:
-            return self._names_towers
+            return self._names_encoders
         if layer is None:
             is_named = not self._outside.isdisjoint(module.beginnings)
         else:
@@ -52,11 +52,11 @@ class Selection:
     def _add(self, entry: str) -> str | None:
         """Files a name, or returns the pattern that the entry needs."""
         self.names_mtp |= len(entry) < 100 and bool(_MTP.fullmatch(entry))
-        if _TOWER.search(entry) and not {"|", "!"} & set(entry):
-            self._names_towers = True
+        if _ENCODER.search(entry) and not {"|", "!"} & set(entry):
+            self._names_encoders = True
             return None
         if entry.startswith("re:"):
-            self._names_towers |= bool(_TOWER.search(entry))
+            self._names_encoders |= bool(_ENCODER.search(entry))
             spelt = _SPELT_OUT.fullmatch(entry[3:])
             name = spelt[1].replace("\\", "") if spelt else ""
             layer = _LAYER.match(_unwrapped(name))

@@ -11,7 +11,7 @@ from scraper.schema.quantization import PrecisionTerm
 from scraper.schema.roles import Role
 
 TABLES = frozenset({Role.EMBEDDING, Role.LOOKUP})
-_MATRICES = frozenset(role for role in Role if role.matmul) | {Role.TOWER, Role.CROSS_ATTENTION}
+_MATRICES = frozenset(role for role in Role if role.matmul) | {Role.ENCODER, Role.CROSS_ATTENTION}
 _TAKEN_WITH_THEIR_KIND = (_MATRICES | TABLES) - {Role.ROUTER}
 
 

@@ -19,7 +19,7 @@ from scraper.schema.structure import (
 )
 
 # No format or engine treats these by their shape, so a block keeps only each one's sum.
-_SUMMED = (Role.NORM, Role.BIAS, Role.OTHER, Role.TOWER)
+_SUMMED = (Role.NORM, Role.BIAS, Role.OTHER, Role.ENCODER)
 _LONGEST_PATTERN = 16
 
 
@@ -33,14 +33,14 @@ def describe_structure(architecture: Architecture) -> Structure:
     before = numbered(architecture.before)
     distinct = {id(layer): layer for layer in architecture.layers}
     numbers = {identity: layers.setdefault(numbered(layer), len(layers)) for identity, layer in distinct.items()}
-    after, towers = numbered(architecture.after), numbered(_summed_towers(architecture.towers))
+    after, encoders = numbered(architecture.after), numbered(_summed_encoders(architecture.towers))
     return Structure(
         blocks=tuple(blocks),
         before=before,
         layers=tuple(layers),
         order=_runs([numbers[id(layer)] for layer in architecture.layers]),
         after=after,
-        towers=towers,
+        towers=encoders,
         cache_unknown_reason=architecture.cache_unknown,
     )
 
@@ -106,18 +106,18 @@ def _tensors(weights: Iterable[Weight]) -> tuple[Tensor, ...]:
     return (*shaped, *(+sums).items())
 
 
-def _summed_towers(towers: Blocks) -> list[Block]:
+def _summed_encoders(encoders: Blocks) -> list[Block]:
     weights = tuple(
         Weight(weight.name, (block.repeat * block.copies * weight.parameters,), weight.role)
-        for block in towers
+        for block in encoders
         for weight in block.weights
     )
     heaviest = max(
-        (block.activations for block in towers if block.activations),
+        (block.activations for block in encoders if block.activations),
         key=lambda each: (each.largest_input_tokens, each.positions_per_token * (each.width + each.mlp_values)),
         default=None,
     )
-    return [Block(Kind.TOWER, "towers", weights, activations=heaviest)] if weights else []
+    return [Block(Kind.TOWER, "encoders", weights, activations=heaviest)] if weights else []
 
 
 def _runs(order: Sequence[int]) -> tuple[Run, ...]:

@@ -14,18 +14,18 @@ from scraper.schema.roles import Role
 
 def describe_costs(architecture: Architecture | None, counts: Counts) -> dict[str, Any]:
     overruling = find_overruling(counts)
-    if overruling and overruling.towers is None:
+    if overruling and overruling.encoders is None:
         return {"compute": Compute(unknown_reason=str(overruling)), "structure": None}
     shapes = follow_weights(architecture, counts)
     return {"compute": describe_compute(shapes), "structure": describe_structure(shapes) if shapes else None}
 
 
 def follow_weights(architecture: Architecture | None, counts: Counts) -> Architecture | None:
-    """The shapes as far as a measured count lets them stand: with its towers' size, or with no claim to a cache."""
+    """The shapes as far as a measured count lets them stand: with its encoders' size, or with no claim to a cache."""
     overruling = find_overruling(counts)
     if architecture is None or overruling is None:
         return architecture
-    if overruling.towers is None:
+    if overruling.encoders is None:
         return replace(architecture, cache_unknown=str(overruling))
-    towers = Block(Kind.TOWER, "towers", (Weight("towers", (overruling.towers,), Role.TOWER),))
-    return replace(architecture, towers=(towers,) if overruling.towers else ())
+    encoders = Block(Kind.TOWER, "encoders", (Weight("encoders", (overruling.encoders,), Role.ENCODER),))
+    return replace(architecture, towers=(encoders,) if overruling.encoders else ())

@@ -32,7 +32,7 @@ _SMALLEST_MODEL_BYTES = 1_000_000
 @dataclass(frozen=True)
 class Base:
     count: Inherited
-    architecture: Architecture | None  # without its towers, which GGUF keeps in another file
+    architecture: Architecture | None  # without its encoders, which GGUF keeps in another file
 
 
 @dataclass(frozen=True)

@@ -43,8 +43,8 @@ class Overruling:
     estimated: Estimated
 
     @property
-    def towers(self) -> int | None:
-        """The towers' true size, if they can account for the gap. None puts the fault in the text decoder."""
+    def encoders(self) -> int | None:
+        """The encoders' true size, if they can account for the gap. None puts the fault in the text decoder."""
         language, total = self.estimated.language, self.reference.total
         if "tower" in self.estimated.breakdown and (1 - AGREEMENT) * language <= total <= 2 * language:
             return max(total - language, 0)
@@ -138,10 +138,10 @@ def far_apart(figure: float, reference: float) -> bool:
 
 
 def _overruling_notice(overruling: Overruling) -> Notice:
-    if overruling.towers is None:
+    if overruling.encoders is None:
         message = f"The estimate is rejected, so the cache, FLOPs and structure are unknown: {overruling}."
         return Notice(code="estimate_rejected", message=message)
-    return Notice(code="towers_resized", message=f"The towers are taken to make up the difference: {overruling}.")
+    return Notice(code="towers_resized", message=f"The encoders are taken to make up the difference: {overruling}.")
 
 
 def _agrees(figure: int, reference: int) -> bool:
@@ -183,7 +183,7 @@ def _pick_active(counts: Counts, total: int, *, card_is_credible: bool) -> int |
 
 def _is_rejected(counts: Counts) -> bool:
     overruling = find_overruling(counts)
-    return overruling is not None and overruling.towers is None
+    return overruling is not None and overruling.encoders is None
 
 
 def _usual_actives(estimated: Estimated) -> list[int]:

@@ -14,11 +14,11 @@ from scraper.common.text import printable
 from scraper.resolve.config import Config
 from scraper.resolve.context import max_seq_length
 from scraper.resolve.decoder import build_decoder
+from scraper.resolve.encoders import resolve_encoders
 from scraper.resolve.exactness import check_exactness
 from scraper.resolve.identify import identify
 from scraper.resolve.nesting import check_decoder, unwrap, with_checkpoint_tying
 from scraper.resolve.screening import screen
-from scraper.resolve.towers import resolve_towers
 from scraper.resolve.wrappers import decoder_of
 from scraper.schema.architecture import Architecture
 
@@ -46,15 +46,17 @@ def resolve(config: Json) -> Architecture:
         dimensions.setdefault("intermediate_size", expert_width)
     if length := max_seq_length(decoder):
         dimensions["max_seq_length"] = length
-    towers = [block for holder in holders for block in resolve_towers(holder.wrapper.towers, holder.config, decoder)]
-    if (section or decoder_of(model_type)) and not towers and root.notes.exact:
-        root.doubt("The config wraps a text decoder but describes no tower; only the decoder is counted.")
-    if parameters + sum(block.parameters for block in towers) > limits.PARAMETERS:
+    encoders = [
+        block for holder in holders for block in resolve_encoders(holder.wrapper.encoders, holder.config, decoder)
+    ]
+    if (section or decoder_of(model_type)) and not encoders and root.notes.exact:
+        root.doubt("The config wraps a text decoder but describes no encoder; only the decoder is counted.")
+    if parameters + sum(block.parameters for block in encoders) > limits.PARAMETERS:
         raise BadInputError(f"the config's sizes add up to more than {limits.PARAMETERS:,} parameters")
 
     return replace(
         text_model,
-        towers=tuple(towers),
+        towers=tuple(encoders),
         model_type=printable(model_type, 100) if model_type else None,
         dimensions=dimensions,
         exact=root.notes.exact,

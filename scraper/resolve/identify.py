@@ -42,7 +42,7 @@ def _by_name(root: Config, holder: Holder, config: Config, *, nested: bool) -> t
         return _unknown(root, config, None if stated in WRAPPERS else stated)
     _require_head(root)
     # transformers' own wrappers go by their decoder's type alone.
-    if known == _known(stated) and not (nested and holder.wrapper.towers and holder.wrapper.checked):
+    if known == _known(stated) and not (nested and holder.wrapper.encoders and holder.wrapper.checked):
         known = _by_class(config, known, doubt_unknown=not nested)
     has_own_code = config.states("auto_map") or not all(map(_type_of_class, class_names(config)))
     if has_own_code and (foreign := _foreign_part(config, known)):

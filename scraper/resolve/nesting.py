@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass, replace
 
 from scraper.resolve.config import Config
+from scraper.resolve.encoders import encoder_keys
 from scraper.resolve.registry import letters
 from scraper.resolve.screening import class_names
-from scraper.resolve.towers import tower_keys
 from scraper.resolve.wrapper import Wrapper
 from scraper.resolve.wrappers import UNKNOWN, WRAPPERS, class_of, decoder_of
 
@@ -18,7 +18,7 @@ _TYPES_BY_CLASS = {letters(class_of(known)): known for known in WRAPPERS}
 
 @dataclass(frozen=True, slots=True)
 class Holder:
-    """An object of the config that may hold towers: the file's root, or its `thinker_config`."""
+    """An object of the config that may hold encoders: the file's root, or its `thinker_config`."""
 
     config: Config
     model_type: str | None
@@ -41,26 +41,26 @@ def unwrap(root: Config) -> tuple[list[Holder], Config | None]:
 
 
 def identify_wrapper(root: Config) -> Holder:
-    """A wrapper's towers are certain only where the type and the class agree on it."""
+    """A wrapper's encoders are certain only where the type and the class agree on it."""
     model_type, named = root.text("model_type"), next(iter(class_names(root)), "")
     wrapper = WRAPPERS.get(model_type or "", UNKNOWN)
     if named and letters(named) != letters(class_of(model_type or "")):
         if by_class := _TYPES_BY_CLASS.get(letters(named)):
             root.doubt(f"The class {named} shows the model to be {by_class}, whatever its model_type.")
             model_type, wrapper = by_class, WRAPPERS[by_class]
-        elif letters(named) == letters(f"{model_type}ForCausalLM") and not tower_keys(root):
-            wrapper = replace(wrapper, towers=())
-        elif wrapper.towers:
-            root.doubt(f"The class {named} is taken to have the towers of {model_type}.")
-    if wrapper.towers and not wrapper.checked:
-        root.doubt(f"The towers of {model_type} are not checked against transformers.")
+        elif letters(named) == letters(f"{model_type}ForCausalLM") and not encoder_keys(root):
+            wrapper = replace(wrapper, encoders=())
+        elif wrapper.encoders:
+            root.doubt(f"The class {named} is taken to have the encoders of {model_type}.")
+    if wrapper.encoders and not wrapper.checked:
+        root.doubt(f"The encoders of {model_type} are not checked against transformers.")
     return Holder(root, model_type, wrapper)
 
 
 def check_decoder(holder: Holder, decoder: Config, *, nested: bool) -> None:
     """Doubt a decoder that transformers would not build as the config describes it."""
     config, wrapper, name = holder.config, holder.wrapper, holder.model_type
-    if not nested and wrapper.towers and wrapper.checked and not wrapper.flat:
+    if not nested and wrapper.encoders and wrapper.checked and not wrapper.flat:
         config.doubt(
             f"The decoder's keys stand at the top level, where transformers does not look for those of {name}."
         )

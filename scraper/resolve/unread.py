@@ -23,7 +23,7 @@ _HARMLESS = re.compile(
             r"head_dim$|dt_rank|step_rank|kda_layers|^lm_head$",  # these follow from other keys
             r"dim_model_base",  # muP scales by it
             r"mtp|nextn|dspark",  # layers that the count leaves out
-            r"vision|visual|vit_|image|img|patch|pixel|pool|spatial|temporal|audio|mm_",  # towers
+            r"vision|visual|vit_|image|img|patch|pixel|pool|spatial|temporal|audio|mm_",  # encoders
         )
     )
 )

@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from scraper.resolve.towers.traits import Tower
+from scraper.resolve.encoders.traits import AttachedEncoder
 
 
 @dataclass(frozen=True, slots=True)
 class Wrapper:
-    """How one model type joins towers to a text decoder."""
+    """How one model type joins encoders to a text decoder."""
 
     decoder: str | None = None  # its type where the config names none, unless that is "<wrapper>_text"
-    towers: Sequence[Tower] = ()  # any others that the config shows are sized as plain ViTs
+    encoders: Sequence[AttachedEncoder] = ()  # any others that the config shows are sized as plain ViTs
     model_class: str | None = None  # unless it is the type's name and "ForConditionalGeneration"
 
     # What transformers does with the decoder's settings. A config that says otherwise costs the count its exactness.

@@ -12,9 +12,9 @@ class Estimated(JsonObject):
     """The count worked out from the config."""
 
     total: Count
-    """Parameters with tied weights once and towers included, without buffers or multi-token-prediction layers."""
+    """Parameters with tied weights once and encoders included, without buffers or multi-token-prediction layers."""
     language: Count
-    """`total` without the vision and audio towers."""
+    """`total` without the vision and audio encoders."""
     active: Count
     """`language` with only the routed experts that one token uses."""
     lookup: Count = 0

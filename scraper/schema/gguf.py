@@ -24,7 +24,7 @@ class Inherited(JsonObject):
     id: str
     """The base model."""
     total: Count
-    """The base model's computed total, without its towers."""
+    """The base model's computed total, without its encoders."""
     active: Count | None = None
     """The base model's active parameters."""
 

@@ -44,7 +44,7 @@ class Role(StrEnum):
     CONVOLUTION = "convolution"
     DECAY = "decay"  # a Mamba layer's A, with a row for each channel
     CROSS_ATTENTION = "cross_attention"  # matrices that only an image or an encoder's output brings into use
-    TOWER = "tower"  # the linear layers of a vision or audio encoder
+    ENCODER = "tower"  # the linear layers of a vision or audio encoder
     NORM = "norm"
     BIAS = "bias"
     OTHER = "other"  # small things: scales, sinks, gates of one value a head
@@ -71,6 +71,6 @@ _MATMULS = {
 _SPLITS = {
     **_MATMULS,
     **dict.fromkeys((Role.EMBEDDING, Role.LOOKUP, Role.CONVOLUTION, Role.DECAY), Split.ROWS),
-    **dict.fromkeys((Role.CROSS_ATTENTION, Role.TOWER), Split.OUTPUTS),
+    **dict.fromkeys((Role.CROSS_ATTENTION, Role.ENCODER), Split.OUTPUTS),
     **dict.fromkeys((Role.POSITIONS, Role.NORM, Role.BIAS, Role.OTHER), Split.COPIED),
 }

@@ -118,7 +118,7 @@ class StructureBlock(_Terse):
     state: StructureState | None = None
     """Absent unless the block keeps a state of fixed size."""
     activations: StructureActivations | None = None
-    """For towers, those of the encoder that holds the most. Absent elsewhere, and where they are unknown."""
+    """In `towers`, those of the encoder that holds the most. Absent elsewhere, and where they are unknown."""
 
     @model_validator(mode="after")
     def _check_matrices(self) -> Self:

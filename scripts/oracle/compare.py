@@ -50,13 +50,13 @@ def compare(config: Json, reference: Measurement) -> Case:
         return Case(config, reference, 0, False, (f"refused: {error}",))
     groups: Counter[str] = Counter()
     for block in architecture.blocks:
-        groups[_GROUP_OF.get(block.kind, "towers")] += block.parameters
-    towers, differences = groups.pop("towers", 0), []
+        groups[_GROUP_OF.get(block.kind, "encoders")] += block.parameters
+    encoders, differences = groups.pop("encoders", 0), []
     if groups.total() != reference.language:
         gaps = {group: groups[group] - reference.groups[group] for group in dict.fromkeys(_GROUP_OF.values())}
         differences += [f"{group} {gap:+,}" for group, gap in gaps.items() if gap]
-    if towers and (gap := towers - (reference.total - reference.language)):
-        differences.append(f"towers {gap:+,}")
+    if encoders and (gap := encoders - (reference.total - reference.language)):
+        differences.append(f"encoders {gap:+,}")
     if reference.cache and not architecture.cache_unknown and _cache(architecture) != reference.cache:
         differences.append(f"cached and windowed values {_cache(architecture)}, not {reference.cache}")
     return Case(config, reference, groups.total(), architecture.exact, tuple(differences))

@@ -9,8 +9,8 @@ import transformers
 
 from scraper.common.jsonio import Json
 from scraper.resolve import resolve
+from scripts.oracle.encoders import DECODER, DECODER_EXTRAS, SAME_WIDTH, checked_types, model_class_of
 from scripts.oracle.reference import build
-from scripts.oracle.towers import DECODER, DECODER_EXTRAS, SAME_WIDTH, checked_types, model_class_of
 
 _TYINGS = ({}, {"tie_word_embeddings": True}, {"tie_word_embeddings": False})
 # The wrapper's usual decoder, one that is untied by default, and one that is tied.
@@ -19,8 +19,8 @@ _DECODERS = ({}, {"model_type": "llama"}, {"model_type": "gemma2"})
 
 def configs(model_type: str) -> Iterator[Json]:
     config_class = transformers.CONFIG_MAPPING[model_type]
-    towers = {key: {"initializer_range": 0.02} for key in config_class.sub_configs if key != "text_config"}
-    outer = {"model_type": model_type, "architectures": [model_class_of(model_type).__name__], **towers}
+    encoders = {key: {"initializer_range": 0.02} for key in config_class.sub_configs if key != "text_config"}
+    outer = {"model_type": model_type, "architectures": [model_class_of(model_type).__name__], **encoders}
     sizes = {"hidden_size": SAME_WIDTH.get(model_type, 256), "intermediate_size": 96, "vocab_size": 1000}
     decoder = DECODER | sizes | DECODER_EXTRAS.get(model_type, {})
     yield from (decoder | outer | tying for tying in _TYINGS)

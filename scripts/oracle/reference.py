@@ -51,14 +51,14 @@ def build(config: Json, device: str = "meta", **options: Any) -> Any:
 
 def measure(config: Json) -> Measurement:
     model = build(config, dtype=torch.bfloat16)
-    has_towers = model.config.get_text_config() is not model.config
-    language = torch.nn.ModuleList([model.get_decoder(), model.get_output_embeddings()]) if has_towers else model
+    has_encoders = model.config.get_text_config() is not model.config
+    language = torch.nn.ModuleList([model.get_decoder(), model.get_output_embeddings()]) if has_encoders else model
     groups: Counter[str] = Counter()
     for name, parameter in language.named_parameters():
-        if "embed_tokens_extend" not in name:  # where Phi-4 keeps its towers
+        if "embed_tokens_extend" not in name:  # where Phi-4 keeps its encoders
             groups[next(group for group, pattern in _GROUPS.items() if re.search(pattern, name))] += parameter.numel()
     total = sum(parameter.numel() for parameter in model.parameters())
-    return Measurement(total, groups.total(), groups, _cache(model.get_decoder() if has_towers else model.base_model))
+    return Measurement(total, groups.total(), groups, _cache(model.get_decoder() if has_encoders else model.base_model))
 
 
 def _cache(decoder: Any) -> tuple[int, int] | None:

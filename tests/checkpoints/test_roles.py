@@ -68,7 +68,7 @@ def test_an_unannounced_mtp_layer_is_known_by_its_projection():
     assert (counted.total, counted.mtp) == (8, 136)
 
 
-def test_a_tower_deeper_than_the_decoder_is_not_mtp():
+def test_an_encoder_deeper_than_the_decoder_is_not_mtp():
     config = {"text_config": {"num_hidden_layers": 2, "num_nextn_predict_layers": 1}}
     counted = count({"model.vision_tower.layers.2.norm.weight": NORM}, config)
     assert (counted.total, counted.mtp) == (8, 0)

@@ -115,7 +115,7 @@ def test_unknown_weights_are_null_with_a_reason(arguments, reason):
     assert reason in memory.weights_unknown_reason
 
 
-def test_a_token_pays_for_its_experts_and_a_tied_head_but_not_for_look_ups_or_towers():
+def test_a_token_pays_for_its_experts_and_a_tied_head_but_not_for_look_ups_or_encoders():
     tied_head = Block(Kind.HEAD, "head", (Weight("head", (10, 7), Role.HEAD, tied=True),))
     compute = describe_compute(model(*QUANTISABLE.blocks[:3], QUANTISABLE.blocks[4], tied_head))
     assert compute.flops_per_token == 4 * EACH + 140

@@ -14,7 +14,7 @@ from scraper.schema.gguf import Gguf
 from tests.resolve.configs import LLAMA_8B, LLAMA_8B_TOTAL
 
 UNKNOWN = LLAMA_8B | {"model_type": "new", "architectures": ["NewForCausalLM"]}
-WITH_TOWER = UNKNOWN | {"mm_vision_tower": "some/encoder"}
+WITH_ENCODER = UNKNOWN | {"mm_vision_tower": "some/encoder"}
 # Every matrix but the embedding, of 128,256 rows, and none of the 65 norms.
 FLOPS = 2 * (LLAMA_8B_TOTAL - (128_256 + 65) * 4096)
 KV_BYTES = 131_072
@@ -38,8 +38,8 @@ def headers(total):
         (UNKNOWN, headers(10 * 10**9)),
         (UNKNOWN, {"safetensors": Safetensors(total=5 * 10**9, via="hub")}),
         (UNKNOWN, {"gguf": Gguf(total=5 * 10**9)}),
-        (WITH_TOWER, headers(5 * 10**9)),
-        (WITH_TOWER, headers(40 * 10**9)),
+        (WITH_ENCODER, headers(5 * 10**9)),
+        (WITH_ENCODER, headers(40 * 10**9)),
     ],
 )
 def test_nothing_rests_on_a_rejected_estimate(config, measured):
@@ -60,8 +60,8 @@ def test_the_hubs_summary_does_not_overrule_an_exact_count():
     assert (costs["compute"].flops_per_token, codes) == (FLOPS, ["summary_mismatch"])
 
 
-def test_a_tower_of_unknown_size_takes_up_the_difference():
-    costs, cache, codes = figures(WITH_TOWER, **headers(10**10))
+def test_an_encoder_of_unknown_size_takes_up_the_difference():
+    costs, cache, codes = figures(WITH_ENCODER, **headers(10**10))
     restored = restore_architecture(costs["structure"])
     assert (costs["compute"].flops_per_token, cache["kv_bytes_per_token"]) == (FLOPS, KV_BYTES)
     assert sum(block.parameters for block in restored.blocks if block.kind is Kind.TOWER) == 10**10 - LLAMA_8B_TOTAL

@@ -25,7 +25,7 @@ ROLES = {
     Kind.ROUTER: {Role.ROUTER},
     Kind.NORM: set(),
     Kind.HEAD: {Role.HEAD},
-    Kind.TOWER: {Role.TOWER, Role.POSITIONS},
+    Kind.TOWER: {Role.ENCODER, Role.POSITIONS},
 }
 
 
@@ -81,7 +81,7 @@ def test_every_role_suits_its_block_and_no_matrix_lacks_one(architectures):
                 assert weight.role in ROLES[block.kind] | _ANYWHERE, (architecture.model_type, weight)
                 if weight.role in (Role.OTHER, Role.NORM, Role.BIAS) and block.kind is not Kind.TOWER:
                     assert prod(weight.shape) <= 4 * max(weight.shape), (architecture.model_type, weight)
-    assert seen | {Role.TOWER} == set(Role)
+    assert seen | {Role.ENCODER} == set(Role)
     assert {role.tensor_split for role in Role} == set(Split)
 
 

@@ -152,9 +152,9 @@ def test_every_unchecked_family_is_pinned():
     assert [name for name, family in FAMILIES.items() if not family.checked and family not in pinned] == []
 
 
-def test_every_unchecked_wrapper_with_towers_is_pinned():
+def test_every_unchecked_wrapper_with_encoders_is_pinned():
     pinned = {config["model_type"] for config, _ in MULTIMODAL.values()} | {"deepseek_ocr", *SPEAKING, *HEARING}
-    unchecked = {name for name, wrapper in WRAPPERS.items() if wrapper.towers and not wrapper.checked}
+    unchecked = {name for name, wrapper in WRAPPERS.items() if wrapper.encoders and not wrapper.checked}
     assert unchecked <= pinned
 
 
@@ -173,7 +173,7 @@ SPEAKING = {
 
 
 @pytest.mark.parametrize("model_type", SPEAKING)
-def test_an_omni_models_talker_is_a_tower_that_can_be_turned_off(model_type):
+def test_an_omni_models_talker_is_an_encoder_that_can_be_turned_off(model_type):
     sections, parameters = SPEAKING[model_type]
     config = {"model_type": model_type, "thinker_config": {"text_config": {"hidden_size": 2048}}} | sections
     speaking, silent = count(config), count(config | {"enable_audio_output": False})
@@ -189,7 +189,7 @@ HEARING = {
 
 
 @pytest.mark.parametrize("model_type", HEARING)
-def test_an_audio_tower(model_type):
+def test_an_audio_encoder(model_type):
     rest, audio, parameters = HEARING[model_type]
     assert count(rest | {"model_type": model_type, "audio_config": audio}).breakdown["tower"] == parameters
 

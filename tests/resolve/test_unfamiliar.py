@@ -133,32 +133,32 @@ def test_a_decoder_is_found_under_a_rare_key(key):
 
 
 @pytest.mark.parametrize(
-    "tower",
+    "encoder",
     [
         "openai/clip-vit-large-patch14-336",
         {"params": {"model_name": "siglip_large_patch16_384"}},
         {"backbone_config": {"width": 1024, "layers": 24}},
     ],
 )
-def test_a_tower_is_sized_from_its_name_or_an_inner_section(tower):
+def test_an_encoder_is_sized_from_its_name_or_an_inner_section(encoder):
     # LLaVA-1.5-7B holds 7,063,427,072 parameters, of which 6,738,939,904 are its decoder's.
-    towers = count(NEW | {"mm_vision_tower": tower}).breakdown["tower"]
-    assert towers == pytest.approx(7_063_427_072 - 6_738_939_904, rel=0.01)
+    encoders = count(NEW | {"mm_vision_tower": encoder}).breakdown["tower"]
+    assert encoders == pytest.approx(7_063_427_072 - 6_738_939_904, rel=0.01)
 
 
 SMALL = {"hidden_size": 64, "intermediate_size": 96, "num_hidden_layers": 1, "vocab_size": 900}
 SMALL |= {"num_attention_heads": 4, "num_key_value_heads": 4, "head_dim": 16}
-TOWER = {"vision_config": {"patch_size": 14}}
+ENCODER = {"vision_config": {"patch_size": 14}}
 
 
 @pytest.mark.parametrize(
     ("config", "exact"),
     [
-        (SMALL | TOWER | {"model_type": "paddleocr_vl", "tie_word_embeddings": True}, True),
-        (SMALL | TOWER | {"model_type": "paddleocr_vl", "tie_word_embeddings": False}, False),
-        (SMALL | TOWER | {"model_type": "qwen2_vl"}, True),
-        (SMALL | TOWER | {"model_type": "glm4v"}, False),
-        (SMALL | TOWER | {"model_type": "llava"}, False),
+        (SMALL | ENCODER | {"model_type": "paddleocr_vl", "tie_word_embeddings": True}, True),
+        (SMALL | ENCODER | {"model_type": "paddleocr_vl", "tie_word_embeddings": False}, False),
+        (SMALL | ENCODER | {"model_type": "qwen2_vl"}, True),
+        (SMALL | ENCODER | {"model_type": "glm4v"}, False),
+        (SMALL | ENCODER | {"model_type": "llava"}, False),
         ({"model_type": "audioflamingo3", "audio_config": {"d_model": 40}, "text_config": SMALL}, True),
         (
             {
@@ -170,12 +170,12 @@ TOWER = {"vision_config": {"patch_size": 14}}
             False,
         ),
         (
-            TOWER
+            ENCODER
             | {"model_type": "blip-2", "text_config": without(SMALL, "intermediate_size"), "tie_word_embeddings": True},
             True,
         ),
         (
-            TOWER
+            ENCODER
             | {
                 "model_type": "blip-2",
                 "text_config": without(SMALL, "intermediate_size"),

@@ -18,7 +18,7 @@ class _Switches(Protocol):
     def flag(self, name: str) -> bool: ...
 
 
-# A decoder's parts read a `Config` and give blocks; a tower's read its `Sizes` and give weights.
+# A decoder's parts read a `Config` and give blocks; an encoder's read its `Sizes` and give weights.
 _Reader = TypeVar("_Reader", bound=_Switches)
 _Item = TypeVar("_Item")
 _AnyPart = Callable[[_Reader], list[_Item]]

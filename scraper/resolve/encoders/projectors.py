@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from scraper.common import limits
 from scraper.resolve.config import Config
+from scraper.resolve.encoders.merging import merged_width
+from scraper.resolve.encoders.tensors import Weights, chain, deep, layer_norm, rms_norm, stacked
+from scraper.resolve.encoders.traits import Part, Sizes
 from scraper.resolve.parts.base import linear, tensor
-from scraper.resolve.towers.merging import merged_width
-from scraper.resolve.towers.tensors import Weights, chain, deep, layer_norm, rms_norm, stacked
-from scraper.resolve.towers.traits import Part, Sizes
 from scraper.schema.roles import Role
 
 
 def single(inputs: str = "hidden_size", *, bias: bool) -> Part:
-    """One linear layer, from the size that the tower's section has under the key `inputs`."""
-    return lambda sizes: linear(Role.TOWER, sizes.own.size(inputs), sizes.text_width, bias, name="projector")
+    """One linear layer, from the size that the encoder's section has under the key `inputs`."""
+    return lambda sizes: linear(Role.ENCODER, sizes.own.size(inputs), sizes.text_width, bias, name="projector")
 
 
 def two_layers(sizes: Sizes, inputs: int | None = None, bias: bool = True) -> Weights:
@@ -54,13 +54,13 @@ def video_pooling(sizes: Sizes) -> Weights:
     if wrapper.text("spatial_pool_mode") != "conv":
         return []
     outputs = wrapper.size("spatial_pool_out_channels", sizes.width)
-    return linear(Role.TOWER, _shuffled(sizes, "spatial_pool_stride"), outputs, bias=True, name="pooling")
+    return linear(Role.ENCODER, _shuffled(sizes, "spatial_pool_stride"), outputs, bias=True, name="pooling")
 
 
 def _patch_merger(sizes: Sizes) -> Weights:
     return [
         *rms_norm(sizes.width),
-        *linear(Role.TOWER, _shuffled(sizes, "spatial_merge_size"), sizes.width, name="merger"),
+        *linear(Role.ENCODER, _shuffled(sizes, "spatial_merge_size"), sizes.width, name="merger"),
     ]
 
 
@@ -73,18 +73,18 @@ def lighton(sizes: Sizes) -> Weights:
 
 
 def paligemma(sizes: Sizes) -> Weights:
-    return linear(Role.TOWER, sizes.width, sizes.wrapper.size("projection_dim", 2048), bias=True, name="projector")
+    return linear(Role.ENCODER, sizes.width, sizes.wrapper.size("projection_dim", 2048), bias=True, name="projector")
 
 
 def gemma4_vision(sizes: Sizes) -> Weights:
-    return linear(Role.TOWER, sizes.own.size("output_proj_dims", sizes.width), sizes.text_width, name="projector")
+    return linear(Role.ENCODER, sizes.own.size("output_proj_dims", sizes.width), sizes.text_width, name="projector")
 
 
 def _swiglu(sizes: Sizes, default_width: int) -> Weights:
     both = sizes.wrapper.size("alignment_intermediate_size", default_width)
     return [
-        *linear(Role.TOWER, _shuffled(sizes), both, bias=True, name="projector 1"),
-        *linear(Role.TOWER, both // 2, sizes.text_width, bias=True, name="projector 2"),
+        *linear(Role.ENCODER, _shuffled(sizes), both, bias=True, name="projector 1"),
+        *linear(Role.ENCODER, both // 2, sizes.text_width, bias=True, name="projector 2"),
     ]
 
 
@@ -97,7 +97,7 @@ def cohere(sizes: Sizes) -> Weights:
 
 
 def idefics3(sizes: Sizes) -> Weights:
-    return linear(Role.TOWER, _shuffled(sizes, "scale_factor"), sizes.text_width, name="projector")
+    return linear(Role.ENCODER, _shuffled(sizes, "scale_factor"), sizes.text_width, name="projector")
 
 
 def lfm2(sizes: Sizes) -> Weights:
@@ -117,8 +117,8 @@ def internvl(sizes: Sizes) -> Weights:
 
 def llama4(sizes: Sizes) -> Weights:
     own, out = sizes.own, sizes.own.size("projector_output_dim")
-    first = linear(Role.TOWER, own.size("intermediate_size"), own.size("projector_input_dim"), name="adapter 1")
-    return first + linear(Role.TOWER, out, out, name="adapter 2") + single("vision_output_dim", bias=False)(sizes)
+    first = linear(Role.ENCODER, own.size("intermediate_size"), own.size("projector_input_dim"), name="adapter 1")
+    return first + linear(Role.ENCODER, out, out, name="adapter 2") + single("vision_output_dim", bias=False)(sizes)
 
 
 def muse(sizes: Sizes) -> Weights:
@@ -153,7 +153,7 @@ def ernie(sizes: Sizes) -> Weights:
         *spatial,
         *temporal,
         *stacked(2, layer_norm(width)),
-        *linear(Role.TOWER, width, text, bias=True, name="projector"),
+        *linear(Role.ENCODER, width, text, bias=True, name="projector"),
         *rms_norm(text),
     ]
 
@@ -161,9 +161,9 @@ def ernie(sizes: Sizes) -> Weights:
 def step(sizes: Sizes) -> Weights:
     width, kernel = sizes.width, 3 * 3
     return [
-        *linear(Role.TOWER, kernel * width, 2 * width, bias=True, name="downsample 1"),
-        *linear(Role.TOWER, kernel * 2 * width, 4 * width, bias=True, name="downsample 2"),
-        *linear(Role.TOWER, 4 * width, sizes.text_width, sizes.wrapper.flag("projector_bias"), name="projector"),
+        *linear(Role.ENCODER, kernel * width, 2 * width, bias=True, name="downsample 1"),
+        *linear(Role.ENCODER, kernel * 2 * width, 4 * width, bias=True, name="downsample 2"),
+        *linear(Role.ENCODER, 4 * width, sizes.text_width, sizes.wrapper.flag("projector_bias"), name="projector"),
     ]
 
 
@@ -174,7 +174,7 @@ def _visual_words(sizes: Sizes, tokenizer: Config, width: int) -> Weights:
     if words < 1:
         tokenizer.reject("vocab_size", vocabulary, "more than num_visual_indicator_tokens")
     inputs = sizes.width * replace(sizes, own=tokenizer).area("hidden_stride")
-    head = linear(Role.TOWER, inputs, words, name="visual head") + layer_norm(words)
+    head = linear(Role.ENCODER, inputs, words, name="visual head") + layer_norm(words)
     return head + tensor("visual embedding", vocabulary, width)
 
 
@@ -207,12 +207,12 @@ def janus(sizes: Sizes) -> Weights:
 
 
 def half_width(sizes: Sizes) -> Weights:
-    return linear(Role.TOWER, sizes.width, sizes.text_width // 2, bias=True, name="projector")
+    return linear(Role.ENCODER, sizes.width, sizes.text_width // 2, bias=True, name="projector")
 
 
 def deepseek_ocr(sizes: Sizes) -> Weights:
     """It reads the outputs of both encoders, which are equally wide."""
-    projector = linear(Role.TOWER, 2 * sizes.width, sizes.text_width, bias=True, name="projector")
+    projector = linear(Role.ENCODER, 2 * sizes.width, sizes.text_width, bias=True, name="projector")
     return projector + tensor("separators", 2, sizes.text_width)
 
 

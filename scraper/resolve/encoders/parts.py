@@ -1,8 +1,8 @@
 """What vision encoders hold outside their layers."""
 
+from scraper.resolve.encoders.tensors import Weights, attention, chain, layer_norm, position_table, rms_norm
+from scraper.resolve.encoders.traits import Part, Sizes
 from scraper.resolve.parts.base import linear, tensor
-from scraper.resolve.towers.tensors import Weights, attention, chain, layer_norm, position_table, rms_norm
-from scraper.resolve.towers.traits import Part, Sizes
 from scraper.schema.roles import Role
 
 RGB = 3
@@ -13,7 +13,7 @@ def patches(*, bias: bool, frames: str | None = None, channels: str | None = "nu
 
     def part(sizes: Sizes) -> Weights:
         depth = (sizes.own.size(channels, RGB) if channels else RGB) * (sizes.own.size(frames) if frames else 1)
-        return linear(Role.TOWER, depth * sizes.area("patch_size"), sizes.width, bias, name="patches")
+        return linear(Role.ENCODER, depth * sizes.area("patch_size"), sizes.width, bias, name="patches")
 
     return part
 

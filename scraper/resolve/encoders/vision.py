@@ -2,8 +2,7 @@
 
 from dataclasses import replace
 
-from scraper.resolve.parts.base import linear, nothing, tensor, together, when
-from scraper.resolve.towers.parts import (
+from scraper.resolve.encoders.parts import (
     RGB,
     class_token,
     norm,
@@ -15,8 +14,9 @@ from scraper.resolve.towers.parts import (
     rms,
     vector,
 )
-from scraper.resolve.towers.tensors import Weights, layer_norm, position_table, rms_norm, stacked
-from scraper.resolve.towers.traits import Encoder, Layer, Sizes, vit_sizes
+from scraper.resolve.encoders.tensors import Weights, layer_norm, position_table, rms_norm, stacked
+from scraper.resolve.encoders.traits import Encoder, Layer, Sizes, vit_sizes
+from scraper.resolve.parts.base import linear, nothing, tensor, together, when
 from scraper.schema.roles import Role
 
 _LLAMA_LAYER = Layer(rms_norm, qkv_bias=False, output_bias=False, mlp_bias=False, gated=True)
@@ -166,7 +166,7 @@ MLLAMA = Encoder(
 
 def _fuyu_patches(sizes: Sizes) -> Weights:
     return linear(
-        Role.TOWER,
+        Role.ENCODER,
         sizes.area("patch_size") * sizes.own.size("num_channels", RGB),
         sizes.text_width,
         bias=True,
@@ -179,7 +179,7 @@ def _gemma_patches(sizes: Sizes) -> Weights:
     places = position_table(2, sizes.own.size("mm_posemb_size"), width)
     return [
         *layer_norm(pixels),
-        *linear(Role.TOWER, pixels, width, bias=True, name="patches"),
+        *linear(Role.ENCODER, pixels, width, bias=True, name="patches"),
         *places,
         *stacked(2, layer_norm(width)),
     ]

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from scraper.resolve.encoders.parts import RGB, norm, patch_positions, patches, positions, rms, vector
+from scraper.resolve.encoders.tensors import Weights, chain, gated_mlp, layer_norm, rms_norm, stacked
+from scraper.resolve.encoders.traits import Encoder, Layer, Part, Sizes, vit_sizes
 from scraper.resolve.parts.base import linear, tensor
-from scraper.resolve.towers.parts import RGB, norm, patch_positions, patches, positions, rms, vector
-from scraper.resolve.towers.tensors import Weights, chain, gated_mlp, layer_norm, rms_norm, stacked
-from scraper.resolve.towers.traits import Encoder, Layer, Part, Sizes, vit_sizes
 from scraper.schema.roles import Role
 
 _SPELLINGS = {
@@ -42,8 +42,8 @@ def _glm_merger(inner: Callable[[Sizes], int]) -> Part:
     def part(sizes: Sizes) -> Weights:
         out = sizes.own.size("out_hidden_size")
         merge = [
-            *linear(Role.TOWER, merged_width(sizes), out, bias=True, name="downsample"),
-            *linear(Role.TOWER, out, out, name="merger"),
+            *linear(Role.ENCODER, merged_width(sizes), out, bias=True, name="downsample"),
+            *linear(Role.ENCODER, out, out, name="merger"),
         ]
         return merge + layer_norm(out) + gated_mlp("merger", out, inner(sizes), out)
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from scraper.resolve.encoders.parts import norm, positions
+from scraper.resolve.encoders.tensors import Weights, attention, chain, gated_mlp, layer_norm, rms_norm, stacked
+from scraper.resolve.encoders.traits import Encoder, Layer, Sizes, vit_sizes
 from scraper.resolve.parts.base import linear, tensor
-from scraper.resolve.towers.parts import norm, positions
-from scraper.resolve.towers.tensors import Weights, attention, chain, gated_mlp, layer_norm, rms_norm, stacked
-from scraper.resolve.towers.traits import Encoder, Layer, Sizes, vit_sizes
 from scraper.schema.roles import Role
 
 _KERNEL = 3
@@ -18,21 +18,21 @@ def _halved(length: int, times: int) -> int:
 
 
 def _whisper_stem(sizes: Sizes) -> Weights:
-    first = linear(Role.TOWER, _KERNEL * sizes.own.size("num_mel_bins"), sizes.width, bias=True, name="convolution 1")
-    return first + linear(Role.TOWER, _KERNEL * sizes.width, sizes.width, bias=True, name="convolution 2")
+    first = linear(Role.ENCODER, _KERNEL * sizes.own.size("num_mel_bins"), sizes.width, bias=True, name="convolution 1")
+    return first + linear(Role.ENCODER, _KERNEL * sizes.width, sizes.width, bias=True, name="convolution 2")
 
 
 def _qwen2_5_output(sizes: Sizes) -> Weights:
     out = sizes.own.size("output_dim")
-    return linear(Role.TOWER, sizes.width, out, bias=True, name="output") + tensor("start and end", 2, out)
+    return linear(Role.ENCODER, sizes.width, out, bias=True, name="output") + tensor("start and end", 2, out)
 
 
 def _qwen3_ends(sizes: Sizes) -> Weights:
     channels, width = sizes.own.size("downsample_hidden_size"), sizes.width
     return [
-        *linear(Role.TOWER, _KERNEL_2D, channels, bias=True, name="convolution 1"),
-        *stacked(2, linear(Role.TOWER, _KERNEL_2D * channels, channels, bias=True, name="later convolutions")),
-        *linear(Role.TOWER, channels * _halved(sizes.own.size("num_mel_bins"), 3), width, name="input"),
+        *linear(Role.ENCODER, _KERNEL_2D, channels, bias=True, name="convolution 1"),
+        *stacked(2, linear(Role.ENCODER, _KERNEL_2D * channels, channels, bias=True, name="later convolutions")),
+        *linear(Role.ENCODER, channels * _halved(sizes.own.size("num_mel_bins"), 3), width, name="input"),
         *chain("output", width, width, sizes.own.size("output_dim"), bias=True),
     ]
 
@@ -66,15 +66,15 @@ BACKBONES = dict.fromkeys(("audioflamingo3_encoder", "qwen2_audio_encoder", "vox
 def _gemma_stem(sizes: Sizes) -> Weights:
     first, second = sizes.sides("subsampling_conv_channels")
     return [
-        *linear(Role.TOWER, _KERNEL_2D, first, name="convolution 1"),
-        *linear(Role.TOWER, _KERNEL_2D * first, second, name="convolution 2"),
+        *linear(Role.ENCODER, _KERNEL_2D, first, name="convolution 1"),
+        *linear(Role.ENCODER, _KERNEL_2D * first, second, name="convolution 2"),
         *tensor("convolution norms", first + second),
-        *linear(Role.TOWER, first // 4 * second, sizes.width, name="input"),
+        *linear(Role.ENCODER, first // 4 * second, sizes.width, name="input"),
     ]
 
 
 def _gemma_output(sizes: Sizes) -> Weights:
-    return linear(Role.TOWER, sizes.width, sizes.own.size("output_proj_dims"), bias=True, name="output")
+    return linear(Role.ENCODER, sizes.width, sizes.own.size("output_proj_dims"), bias=True, name="output")
 
 
 def _gemma_conformer(sizes: Sizes) -> Weights:
@@ -82,7 +82,7 @@ def _gemma_conformer(sizes: Sizes) -> Weights:
     return [
         *stacked(2, chain("mlp", width, 4 * width, width)),
         *attention("attention", width, width, width),
-        *linear(Role.TOWER, width, width, name="relative keys"),
+        *linear(Role.ENCODER, width, width, name="relative keys"),
         *tensor("query scale", sizes.head_dim),
         *gated_mlp("convolution", width, width, width),
         *tensor("depthwise", sizes.own.size("conv_kernel_size"), width),
@@ -114,7 +114,7 @@ GEMMA4_UNIFIED = Encoder(
 def _granite_ends(sizes: Sizes) -> Weights:
     width = sizes.width
     characters = chain("characters", width, sizes.own.size("output_dim"), width, bias=True)
-    return linear(Role.TOWER, sizes.own.size("input_dim"), width, bias=True, name="input") + characters
+    return linear(Role.ENCODER, sizes.own.size("input_dim"), width, bias=True, name="input") + characters
 
 
 def _granite_conformer(sizes: Sizes) -> Weights:
@@ -151,14 +151,16 @@ def _phi_stem(sizes: Sizes) -> Weights:
     own = sizes.own
     channels, halvings = own.size("nemo_conv_channels"), own.size("time_reduction").bit_length() - 1
     separable = [
-        *linear(Role.TOWER, _KERNEL_2D, channels, bias=True, name="depthwise"),
-        *linear(Role.TOWER, channels, channels, bias=True, name="pointwise"),
+        *linear(Role.ENCODER, _KERNEL_2D, channels, bias=True, name="depthwise"),
+        *linear(Role.ENCODER, channels, channels, bias=True, name="pointwise"),
     ]
     distances = own.size("bias_max_distance") * (1 if own.flag("bias_symmetric") else 2)
     return [
-        *linear(Role.TOWER, _KERNEL_2D, channels, bias=True, name="convolution"),
+        *linear(Role.ENCODER, _KERNEL_2D, channels, bias=True, name="convolution"),
         *stacked(max(halvings - 1, 0), separable),
-        *linear(Role.TOWER, channels * _halved(own.size("input_size"), halvings), sizes.width, bias=True, name="input"),
+        *linear(
+            Role.ENCODER, channels * _halved(own.size("input_size"), halvings), sizes.width, bias=True, name="input"
+        ),
         *tensor("relative bias", distances, sizes.heads),
     ]
 
@@ -170,10 +172,10 @@ def _phi_conformer(sizes: Sizes) -> Weights:
     return [
         *stacked(2, gated_mlp("mlp", width, own.size("intermediate_size"), width, bias=True)),
         *attention("attention", width, inner, inner, bias=True),
-        *stacked(3, linear(Role.TOWER, width, pointwise, bias=True, name="pointwise")),
+        *stacked(3, linear(Role.ENCODER, width, pointwise, bias=True, name="pointwise")),
         *tensor("gate biases", 2, pointwise),
-        *linear(Role.TOWER, own.size("kernel_size"), channels, bias=True, name="depthwise"),
-        *linear(Role.TOWER, channels, own.size("depthwise_separable_out_channel"), bias=True, name="separable"),
+        *linear(Role.ENCODER, own.size("kernel_size"), channels, bias=True, name="depthwise"),
+        *linear(Role.ENCODER, channels, own.size("depthwise_separable_out_channel"), bias=True, name="separable"),
         *stacked(5, layer_norm(width)),
     ]
 

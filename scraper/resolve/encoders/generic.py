@@ -1,4 +1,4 @@
-"""A tower that we don't know, sized as a plain ViT from whichever keys it has, or from its backbone's name."""
+"""An encoder that we don't know, sized as a plain ViT from whichever keys it has, or from its backbone's name."""
 
 import re
 from typing import Any
@@ -6,16 +6,16 @@ from typing import Any
 from scraper.common.errors import BadInputError
 from scraper.common.jsonio import Json
 from scraper.resolve.config import Config
+from scraper.resolve.encoders.merging import merged_width
+from scraper.resolve.encoders.parts import patch_positions, patches
+from scraper.resolve.encoders.projectors import two_layers
+from scraper.resolve.encoders.tensors import Weights, chain
+from scraper.resolve.encoders.traits import Encoder, Layer, Sizes, vit_sizes
 from scraper.resolve.parts.base import tensor
-from scraper.resolve.towers.merging import merged_width
-from scraper.resolve.towers.parts import patch_positions, patches
-from scraper.resolve.towers.projectors import two_layers
-from scraper.resolve.towers.tensors import Weights, chain
-from scraper.resolve.towers.traits import Encoder, Layer, Sizes, vit_sizes
 from scraper.schema.roles import Role
 
-# A key that holds a tower's section, or names a tower that is kept elsewhere.
-_TOWER_KEY = re.compile(
+# A key that holds an encoder's section, or names an encoder that is kept elsewhere.
+_ENCODER_KEY = re.compile(
     r"(?:\w{0,30}_)?(?:vision|visual|vit|image|img|video|audio|speech|sound|whisper|vq|tts|talker|\w{0,9}2wav)"
     r"(?:_(?:tower|encoder|model|backbone|processor|tokenizer))?(?:_(?:config|cfg|args))?"
     r"|encoder_config"
@@ -49,12 +49,12 @@ _VIT_CLASSES = {
 _CONVOLUTIONAL = {r"fastvit_mci3|mobileclip_l": (3072, 122_714_208), r"mobilenetv5_300m": (2048, 294_126_912)}
 
 
-def tower_keys(wrapper: Config) -> list[str]:
-    """The keys that show a tower."""
+def encoder_keys(wrapper: Config) -> list[str]:
+    """The keys that show an encoder."""
     return [
         key
         for key, value in wrapper.values.items()
-        if value and type(value) in (dict, str) and _TOWER_KEY.fullmatch(key)
+        if value and type(value) in (dict, str) and _ENCODER_KEY.fullmatch(key)
     ]
 
 
@@ -96,7 +96,7 @@ def _named(name: str) -> list[Encoder]:
 
 
 def _whole(sizes: Sizes) -> Weights:
-    return tensor("backbone", sizes.own.size("parameters"), role=Role.TOWER)
+    return tensor("backbone", sizes.own.size("parameters"), role=Role.ENCODER)
 
 
 def _projector(sizes: Sizes) -> Weights:

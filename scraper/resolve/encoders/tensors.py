@@ -1,4 +1,4 @@
-"""The tensors of common modules. They have the role `TOWER`, since a text token never passes through one.
+"""The tensors of common modules. They have the role `ENCODER`, since a text token never passes through one.
 
 A convolution is a linear layer with its kernel's area multiplied into the inputs.
 """
@@ -18,26 +18,28 @@ _MAX_STAGES = 16
 def chain(name: str, *widths: int, bias: bool = False) -> Weights:
     """Linear layers one after another, from the first width to the last."""
     steps = enumerate(pairwise(widths), 1)
-    return [weight for number, step in steps for weight in linear(Role.TOWER, *step, bias, name=f"{name} {number}")]
+    return [weight for number, step in steps for weight in linear(Role.ENCODER, *step, bias, name=f"{name} {number}")]
 
 
 def deep(name: str, inputs: int, width: int, layers: int) -> Weights:
     """An MLP of any depth, with biases."""
-    later = linear(Role.TOWER, width, width, bias=True, name=f"{name}, later layers")
-    return linear(Role.TOWER, inputs, width, bias=True, name=name) + stacked(layers - 1, later)
+    later = linear(Role.ENCODER, width, width, bias=True, name=f"{name}, later layers")
+    return linear(Role.ENCODER, inputs, width, bias=True, name=name) + stacked(layers - 1, later)
 
 
 def gated_mlp(name: str, inputs: int, width: int, outputs: int, bias: bool = False) -> Weights:
-    return linear(Role.TOWER, inputs, width, bias, name=f"{name} gate") + chain(name, inputs, width, outputs, bias=bias)
+    return linear(Role.ENCODER, inputs, width, bias, name=f"{name} gate") + chain(
+        name, inputs, width, outputs, bias=bias
+    )
 
 
 def attention(name: str, width: int, inner: int, kv: int, *, bias: bool = False, context: int | None = None) -> Weights:
     """`inner` and `kv` span all heads. Keys and values read a `context` of another width, if one is given."""
     return [
-        *linear(Role.TOWER, width, inner, bias, name=f"{name} query"),
-        *linear(Role.TOWER, context or width, kv, bias, name=f"{name} key"),
-        *linear(Role.TOWER, context or width, kv, bias, name=f"{name} value"),
-        *linear(Role.TOWER, inner, width, bias, name=f"{name} output"),
+        *linear(Role.ENCODER, width, inner, bias, name=f"{name} query"),
+        *linear(Role.ENCODER, context or width, kv, bias, name=f"{name} key"),
+        *linear(Role.ENCODER, context or width, kv, bias, name=f"{name} value"),
+        *linear(Role.ENCODER, inner, width, bias, name=f"{name} output"),
     ]
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from scraper.resolve.towers.tensors import Weights
-from scraper.resolve.towers.traits import Sizes
+from scraper.resolve.encoders.tensors import Weights
+from scraper.resolve.encoders.traits import Sizes
 from scraper.schema.architecture import EncoderActivations
 
 _USUAL_POSITIONS_PER_TOKEN = 4  # two by two patches

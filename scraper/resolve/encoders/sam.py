@@ -1,9 +1,9 @@
 """Segment Anything's image encoder, which document readers use for its high resolution."""
 
+from scraper.resolve.encoders.parts import patch_positions, patches
+from scraper.resolve.encoders.tensors import Weights, layer_norm, position_table
+from scraper.resolve.encoders.traits import Encoder, Layer, Sizes, vit_sizes
 from scraper.resolve.parts.base import linear, tensor, when
-from scraper.resolve.towers.parts import patch_positions, patches
-from scraper.resolve.towers.tensors import Weights, layer_norm, position_table
-from scraper.resolve.towers.traits import Encoder, Layer, Sizes, vit_sizes
 from scraper.schema.roles import Role
 
 _KERNEL_2D = 3 * 3
@@ -26,26 +26,26 @@ def _layer(sizes: Sizes) -> Weights:
 
 def _neck(sizes: Sizes) -> Weights:
     channels = sizes.own.size("output_channels")
-    first = linear(Role.TOWER, sizes.width, channels, name="neck 1")
-    return first + linear(Role.TOWER, _KERNEL_2D * channels, channels, name="neck 2") + 2 * layer_norm(channels)
+    first = linear(Role.ENCODER, sizes.width, channels, name="neck 1")
+    return first + linear(Role.ENCODER, _KERNEL_2D * channels, channels, name="neck 2") + 2 * layer_norm(channels)
 
 
 def downsampler(sizes: Sizes, outputs: int | None = None) -> Weights:
     channels = sizes.own.size("output_channels")
-    first = linear(Role.TOWER, _KERNEL_2D * channels, 2 * channels, name="downsample 1")
-    return first + linear(Role.TOWER, _KERNEL_2D * 2 * channels, outputs or 4 * channels, name="downsample 2")
+    first = linear(Role.ENCODER, _KERNEL_2D * channels, 2 * channels, name="downsample 1")
+    return first + linear(Role.ENCODER, _KERNEL_2D * 2 * channels, outputs or 4 * channels, name="downsample 2")
 
 
 def got_projector(sizes: Sizes) -> Weights:
     text = sizes.text_width
-    return downsampler(sizes, text) + linear(Role.TOWER, text, text, bias=True, name="projector")
+    return downsampler(sizes, text) + linear(Role.ENCODER, text, text, bias=True, name="projector")
 
 
 def hybrid_projector(sizes: Sizes) -> Weights:
     """DeepSeek-VL gives this encoder half of the decoder's width, and mixes it with the other encoder's half."""
     text, channels = sizes.text_width, 4 * sizes.own.size("output_channels")
-    half = linear(Role.TOWER, channels, text // 2, bias=True, name="projector")
-    mix = linear(Role.TOWER, text, text, bias=True, name="mix")
+    half = linear(Role.ENCODER, channels, text // 2, bias=True, name="projector")
+    mix = linear(Role.ENCODER, text, text, bias=True, name="mix")
     return _neck(sizes) + downsampler(sizes) + tensor("neck scale", 1) + half + mix
 
 

@@ -1,10 +1,10 @@
 """Projectors in which learned queries attend to the encoder's output."""
 
 from scraper.resolve.config import Config
+from scraper.resolve.encoders.projectors import two_layers
+from scraper.resolve.encoders.tensors import Weights, attention, chain, gated_mlp, layer_norm, rms_norm, stacked
+from scraper.resolve.encoders.traits import Sizes, vit_sizes
 from scraper.resolve.parts.base import linear, tensor
-from scraper.resolve.towers.projectors import two_layers
-from scraper.resolve.towers.tensors import Weights, attention, chain, gated_mlp, layer_norm, rms_norm, stacked
-from scraper.resolve.towers.traits import Sizes, vit_sizes
 from scraper.schema.roles import Role
 
 _PERCEIVER = {
@@ -22,9 +22,9 @@ def aria(sizes: Sizes) -> Weights:
     queries, width = max(map(by_patches.size, by_patches.values), default=256), sizes.width
     return [
         *tensor("queries", queries, width),
-        *stacked(3, linear(Role.TOWER, width, width, name="attention input")),
+        *stacked(3, linear(Role.ENCODER, width, width, name="attention input")),
         *attention("attention", width, width, width, bias=True),
-        *linear(Role.TOWER, width, width, bias=True, name="after attention"),
+        *linear(Role.ENCODER, width, width, bias=True, name="after attention"),
         *stacked(3, layer_norm(width)),
         *two_layers(sizes, bias=False),
     ]
@@ -53,7 +53,7 @@ def _qformer(sizes: Sizes, own: Config, queries: int, context: int, reads_text: 
         *layer_norm(width),
         *stacked(layers, layer),
         *stacked(len(range(0, layers, own.size("cross_attention_frequency"))), cross),
-        *linear(Role.TOWER, width, sizes.text_width, bias=True, name="projector"),
+        *linear(Role.ENCODER, width, sizes.text_width, bias=True, name="projector"),
     ]
 
 
@@ -84,17 +84,17 @@ def minicpm(sizes: Sizes) -> Weights:
     text = sizes.text_width
     return [
         *tensor("queries", sizes.wrapper.size("query_num", 64), text),
-        *(linear(Role.TOWER, sizes.width, text, name="input") if sizes.width != text else []),
+        *(linear(Role.ENCODER, sizes.width, text, name="input") if sizes.width != text else []),
         *attention("attention", text, text, text, bias=True),
         *stacked(3, layer_norm(text)),
-        *linear(Role.TOWER, text, text, name="projector"),
+        *linear(Role.ENCODER, text, text, name="projector"),
     ]
 
 
 def molmo(sizes: Sizes) -> Weights:
     """It pools squares of patches, from two of the encoder's layers side by side."""
     width, both = sizes.width, 2 * sizes.width
-    pooling = stacked(3, linear(Role.TOWER, both, width, bias=True, name="pooling inputs"))
-    pooling += linear(Role.TOWER, width, width, bias=True, name="pooling output")
+    pooling = stacked(3, linear(Role.ENCODER, both, width, bias=True, name="pooling inputs"))
+    pooling += linear(Role.ENCODER, width, width, bias=True, name="pooling output")
     mlp = gated_mlp("projector", width, sizes.decoder.size("intermediate_size") // 2, sizes.text_width)
     return pooling + mlp + tensor("padding", 2, both)

@@ -1,4 +1,4 @@
-"""Expected counts in towers.jsonl are transformers' own, recorded by `python -m scripts.oracle.towers --write`."""
+"""Expected counts in encoders.jsonl are transformers' own, recorded by `python -m scripts.oracle.encoders --write`."""
 
 import copy
 import json
@@ -11,20 +11,20 @@ from hypothesis import strategies as st
 from scraper.common.errors import BadInputError
 from scraper.resolve import resolve
 from scraper.resolve.config import Config
+from scraper.resolve.encoders import resolve_encoders
 from scraper.resolve.nesting import identify_wrapper
-from scraper.resolve.towers import resolve_towers
 from scraper.resolve.wrappers import WRAPPERS
 from scraper.schema.architecture import Kind
 
-CASES = [json.loads(line) for line in Path(__file__).with_name("towers.jsonl").read_text().splitlines()]
+CASES = [json.loads(line) for line in Path(__file__).with_name("encoders.jsonl").read_text().splitlines()]
 RECORDED = sorted({case["config"]["model_type"] for case in CASES})
 VIT = {"hidden_size": 8, "intermediate_size": 16, "num_hidden_layers": 2, "patch_size": 2, "image_size": 6}
 
 
-def towers(config):
+def encoders(config):
     wrapper = Config(config)
-    blocks = resolve_towers(
-        identify_wrapper(wrapper).wrapper.towers,
+    blocks = resolve_encoders(
+        identify_wrapper(wrapper).wrapper.encoders,
         wrapper,
         Config(config.get("text_config", config), defaults={"hidden_size": 10}),
     )
@@ -38,11 +38,11 @@ def recorded(model_type):
 
 
 @pytest.mark.parametrize("model_type", RECORDED)
-def test_towers_match_transformers(model_type):
+def test_encoders_match_transformers(model_type):
     promised = [
-        (count, case["towers"])
+        (count, case["encoders"])
         for case in recorded(model_type)
-        for count, notes in [towers(case["config"])]
+        for count, notes in [encoders(case["config"])]
         if notes.exact
     ]
     assert len(promised) >= 3
@@ -50,8 +50,10 @@ def test_towers_match_transformers(model_type):
 
 
 def test_every_row_of_the_table_has_recorded_answers():
-    covered = [WRAPPERS[model_type].towers for model_type in RECORDED]
-    assert [name for name, row in WRAPPERS.items() if row.checked and row.towers and row.towers not in covered] == []
+    covered = [WRAPPERS[model_type].encoders for model_type in RECORDED]
+    assert [
+        name for name, row in WRAPPERS.items() if row.checked and row.encoders and row.encoders not in covered
+    ] == []
 
 
 @pytest.mark.parametrize(
@@ -62,8 +64,8 @@ def test_every_row_of_the_table_has_recorded_answers():
         {"model_type": "gemma3", "architectures": ["Gemma3ForCausalLM"]},
     ],
 )
-def test_a_text_only_model_has_no_towers_and_stays_exact(config):
-    count, notes = towers(config)
+def test_a_text_only_model_has_no_encoders_and_stays_exact(config):
+    count, notes = encoders(config)
     assert (count, notes.exact) == (0, True)
 
 
@@ -75,10 +77,10 @@ def test_a_text_only_model_has_no_towers_and_stays_exact(config):
         {"visual": {"width": 8, "layers": 2, "mlp_ratio": 2, "patch_size": 2, "image_size": 6}},
     ],
 )
-def test_an_unknown_tower_is_sized_as_a_vit(config):
+def test_an_unknown_encoder_is_sized_as_a_vit(config):
     layer = 4 * (8 * 8 + 8) + (8 * 16 + 16) + (16 * 8 + 8) + 4 * 8
     patches, positions, projector = 3 * 2 * 2 * 8 + 8, 9 * 8, (8 * 10 + 10) + (10 * 10 + 10)
-    count, notes = towers(config)
+    count, notes = encoders(config)
     assert (count, notes.exact) == (2 * layer + patches + positions + projector, False)
     assert "counted as a ViT" in " ".join(notes.assumptions)
 
@@ -97,14 +99,17 @@ def test_an_unknown_tower_is_sized_as_a_vit(config):
     ],
 )
 def test_what_is_not_modelled_costs_the_count_its_exactness(config, reason):
-    _, notes = towers(config)
+    _, notes = encoders(config)
     assert not notes.exact
     assert reason in " ".join(notes.assumptions)
 
 
-def test_a_flat_config_keeps_the_towers_sizes_out_of_the_decoders():
+def test_a_flat_config_keeps_the_encoders_sizes_out_of_the_decoders():
     flat = Config({"model_type": "fuyu", "hidden_size": 10, "patch_size": 4})
-    assert sum(block.parameters for block in resolve_towers(WRAPPERS["fuyu"].towers, flat, flat)) == 4 * 4 * 3 * 10 + 10
+    assert (
+        sum(block.parameters for block in resolve_encoders(WRAPPERS["fuyu"].encoders, flat, flat))
+        == 4 * 4 * 3 * 10 + 10
+    )
     assert list(flat.dimensions) == ["hidden_size"]
 
 
@@ -119,7 +124,7 @@ def test_a_flat_config_keeps_the_towers_sizes_out_of_the_decoders():
 )
 def test_a_bad_value_is_named(config, key):
     with pytest.raises(BadInputError, match=f"config's {key} must be"):
-        towers(config)
+        encoders(config)
 
 
 ODD_VALUES = [
@@ -151,7 +156,7 @@ def test_any_one_odd_value_gives_a_count_or_bad_input(case, position, value):
     section, key = places[position % len(places)]
     section[key] = value
     try:
-        assert towers(config)[0] >= 0
+        assert encoders(config)[0] >= 0
     except BadInputError as error:
         assert str(error).startswith("the config")
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from scraper.resolve.encoders.tensors import Weights, attention, chain, gated_mlp, layer_norm, rms_norm, stacked, stages
+from scraper.resolve.encoders.traits import Encoder, Layer, Sizes, vit_sizes
 from scraper.resolve.parts.base import linear, tensor
-from scraper.resolve.towers.tensors import Weights, attention, chain, gated_mlp, layer_norm, rms_norm, stacked, stages
-from scraper.resolve.towers.traits import Encoder, Layer, Sizes, vit_sizes
 from scraper.schema.roles import Role
 
 _QWEN2_LAYER = Layer(rms_norm, output_bias=False, mlp_bias=False, gated=True, grouped=True, free_head_dim=True)
@@ -21,7 +21,7 @@ _SPEAKER_PARAMETERS, _SPEAKER_WIDTH = 1_729_280, 128 + 192
 
 
 def _convolution(inputs: int, outputs: int, kernel: int, bias: bool = True) -> Weights:
-    return linear(Role.TOWER, kernel * inputs, outputs, bias, name="convolution")
+    return linear(Role.ENCODER, kernel * inputs, outputs, bias, name="convolution")
 
 
 def _snakes(count: int, channels: int) -> Weights:
@@ -34,8 +34,10 @@ def _inner(sizes: Sizes, key: str, defaults: Mapping[str, Any]) -> Sizes:
 
 def _qwen2_5_ends(sizes: Sizes) -> Weights:
     codes, inputs, width = sizes.own.size("vocab_size"), sizes.own.size("embedding_size"), sizes.width
-    projection = linear(Role.TOWER, inputs, width, bias=True, name="input")
-    return tensor("codes", codes, inputs) + projection + rms_norm(width) + linear(Role.TOWER, width, codes, name="head")
+    projection = linear(Role.ENCODER, inputs, width, bias=True, name="input")
+    return (
+        tensor("codes", codes, inputs) + projection + rms_norm(width) + linear(Role.ENCODER, width, codes, name="head")
+    )
 
 
 def _diffusion_transformer(outer: Sizes) -> Weights:
@@ -44,14 +46,14 @@ def _diffusion_transformer(outer: Sizes) -> Weights:
     inner, mels, code = sizes.heads * own.size("head_dim"), own.size("mel_dim"), own.size("emb_dim")
     layer = attention("attention", width, inner, inner, bias=True)
     layer += chain("mlp", width, width * own.size("ff_mult"), width, bias=True)
-    layer += linear(Role.TOWER, width, 6 * width, bias=True, name="modulation")
+    layer += linear(Role.ENCODER, width, 6 * width, bias=True, name="modulation")
     return [
         *chain("time", 256, width, width, bias=True),
         *tensor("codes", own.size("num_embeds") + 1, code),
-        *tensor("speaker encoder", _SPEAKER_PARAMETERS, role=Role.TOWER),
-        *linear(Role.TOWER, mels + code + _SPEAKER_WIDTH, width, bias=True, name="input"),
+        *tensor("speaker encoder", _SPEAKER_PARAMETERS, role=Role.ENCODER),
+        *linear(Role.ENCODER, mels + code + _SPEAKER_WIDTH, width, bias=True, name="input"),
         *stacked(own.size("num_hidden_layers"), layer),
-        *linear(Role.TOWER, width, 2 * width + mels, bias=True, name="last modulation and output"),
+        *linear(Role.ENCODER, width, 2 * width + mels, bias=True, name="last modulation and output"),
     ]
 
 
@@ -74,7 +76,7 @@ def _qwen3_talker(outer: Sizes) -> Weights:
     experts = own.size("num_local_experts", own.size("num_experts"))
     expert_width = own.size("moe_intermediate_size", 384)
     shared = own.overlaid({"intermediate_size": own.size("shared_expert_intermediate_size", expert_width)})
-    layer = _QWEN3_LAYER(replace(sizes, own=shared)) + linear(Role.TOWER, width, experts + 1, name="router")
+    layer = _QWEN3_LAYER(replace(sizes, own=shared)) + linear(Role.ENCODER, width, experts + 1, name="router")
     layer += stacked(experts, gated_mlp("experts", width, expert_width, width))
     inputs = chain("input", outer.own.size("thinker_hidden_size"), own.size("intermediate_size"), width, bias=True)
     ends = stacked(2, inputs + tensor("codes and head", own.size("vocab_size"), width)) + rms_norm(width)

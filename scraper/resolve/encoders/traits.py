@@ -5,16 +5,16 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from scraper.resolve.config import Config
+from scraper.resolve.encoders.tensors import Weights, chain, gated_mlp, layer_norm, rms_norm, stacked
 from scraper.resolve.parts.base import Switch, is_on, linear
-from scraper.resolve.towers.tensors import Weights, chain, gated_mlp, layer_norm, rms_norm, stacked
 from scraper.schema.roles import Role
 
 
 @dataclass(frozen=True, slots=True)
 class Sizes:
-    """What a part of a tower may read."""
+    """What a part of an encoder may read."""
 
-    own: Config  # the tower's section
+    own: Config  # the encoder's section
     wrapper: Config
     decoder: Config
 
@@ -76,10 +76,10 @@ class Layer:
         inner = sizes.heads * head_dim
         kv = sizes.own.size("num_key_value_heads") * head_dim if self.grouped else inner
         return [
-            *linear(Role.TOWER, width, inner, bias, name="query"),
-            *linear(Role.TOWER, width, kv, bias and self.key_bias, name="key"),
-            *linear(Role.TOWER, width, kv, bias, name="value"),
-            *linear(Role.TOWER, inner, width, is_on(self.output_bias, sizes.own), name="output"),
+            *linear(Role.ENCODER, width, inner, bias, name="query"),
+            *linear(Role.ENCODER, width, kv, bias and self.key_bias, name="key"),
+            *linear(Role.ENCODER, width, kv, bias, name="value"),
+            *linear(Role.ENCODER, inner, width, is_on(self.output_bias, sizes.own), name="output"),
             *stacked(2 if self.head_norms else 0, rms_norm(head_dim)),
             *self._mlp(sizes),
             *stacked(self.norms, self.norm(width)),
@@ -108,7 +108,7 @@ class Encoder:
 
 
 @dataclass(frozen=True, slots=True)
-class Tower:
+class AttachedEncoder:
     """An encoder in a wrapper, with the projector that leads from it to the decoder."""
 
     encoder: Encoder

@@ -1,4 +1,4 @@
-"""Compare the towers' counts with transformers, on configs with seeded random sizes, switches and omitted keys.
+"""Compare the encoders' counts with transformers, on configs with seeded random sizes, switches and omitted keys.
 
 Needs the `oracle` extra. Which keys vary is read from transformers' config classes, not from our tables, so a switch
 that we overlook shows up as a difference. `--write` records the answers as the fixture of the ordinary tests.
@@ -20,12 +20,12 @@ import transformers
 
 from scraper.common.jsonio import Json
 from scraper.resolve.config import Config
-from scraper.resolve.towers import resolve_towers
+from scraper.resolve.encoders import resolve_encoders
 from scraper.resolve.wrappers import WRAPPERS
 
-FIXTURE = Path(__file__).parents[2] / "tests" / "resolve" / "towers.jsonl"
+FIXTURE = Path(__file__).parents[2] / "tests" / "resolve" / "encoders.jsonl"
 ATTEMPTS = 40
-# Keys that can't shape a tower would only lengthen the fixture.
+# Keys that can't shape an encoder would only lengthen the fixture.
 IRRELEVANT = re.compile(r"token_i(d|ndex)$|_token_ids$|_config$|use_cache|tie_word|seq_length|^attention_(ch|con)")
 CHOICES: dict[str, list[Any]] = {
     "base_channels": [32, 64],
@@ -51,15 +51,15 @@ DECODER = {
 }
 # What a decoder needs besides, where transformers can't build it from its defaults.
 DECODER_EXTRAS = {"exaone4_5": {"model_type": "exaone4"}}
-# Wrappers that insist on a decoder as wide as the tower's output, with that output's default.
+# Wrappers that insist on a decoder as wide as the encoder's output, with that output's default.
 SAME_WIDTH = {"llava_onevision1_5": 4096}
-# Towers that transformers keeps inside the decoder's module.
+# Encoders that transformers keeps inside the decoder's module.
 INSIDE_DECODER = "embed_tokens_extend"
 
 
 def checked_types() -> list[str]:
     """The wrappers whose counts may be marked exact."""
-    promising = [name for name, wrapper in WRAPPERS.items() if wrapper.towers and wrapper.checked]
+    promising = [name for name, wrapper in WRAPPERS.items() if wrapper.encoders and wrapper.checked]
     return [name for name in sorted(promising) if name in transformers.CONFIG_MAPPING]
 
 
@@ -93,7 +93,7 @@ def random_section(config_class: Any, rng: random.Random, omit: float) -> Json:
 def random_config(model_type: str, rng: random.Random, omit: float) -> Json:
     config_class = transformers.CONFIG_MAPPING[model_type]
     config = {"model_type": model_type} | random_section(config_class, rng, omit)
-    choices = {tower.key: sorted(tower.choices or ()) for tower in WRAPPERS[model_type].towers}
+    choices = {each.key: sorted(each.choices or ()) for each in WRAPPERS[model_type].encoders}
     for key, spec in config_class.sub_configs_defaults.items():
         if key == "text_config":
             continue
@@ -114,7 +114,7 @@ def model_class_of(model_type: str) -> Any:
     return getattr(transformers, WRAPPERS[model_type].model_class or usual)
 
 
-def true_towers(config: Json) -> int:
+def true_encoders(config: Json) -> int:
     """Parameters outside the decoder and its head, on the meta device."""
     config = copy.deepcopy(config)
     model_type = config["model_type"]
@@ -134,20 +134,22 @@ def case(model_type: str, seed: int, number: int) -> Json:
     for _ in range(ATTEMPTS):
         config = random_config(model_type, rng, omit)
         try:
-            return {"towers": true_towers(config), "config": config}
+            return {"encoders": true_encoders(config), "config": config}
         except Exception as error:  # transformers refuses with many types
             refusal = error
     raise SystemExit(f"transformers builds no {model_type}: {refusal!r}")
 
 
-def our_towers(config: Json) -> tuple[int, bool]:
+def our_encoders(config: Json) -> tuple[int, bool]:
     wrapper = Config(config)
-    blocks = resolve_towers(WRAPPERS[config["model_type"]].towers, wrapper, Config(config.get("text_config", config)))
+    blocks = resolve_encoders(
+        WRAPPERS[config["model_type"]].encoders, wrapper, Config(config.get("text_config", config))
+    )
     return sum(block.parameters for block in blocks), wrapper.notes.exact
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m scripts.oracle.towers", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m scripts.oracle.encoders", description=__doc__)
     parser.add_argument("model_types", nargs="*", help="default: every wrapper that we count")
     parser.add_argument("--cases", type=int, default=5, help="for each model type")
     parser.add_argument("--seed", type=int, default=0)
@@ -160,11 +162,11 @@ def main() -> int:
     cases = [case(name, options.seed, number) for name in model_types for number in range(options.cases)]
     wrong = doubted = 0
     for one in cases:
-        count, exact = our_towers(one["config"])
+        count, exact = our_encoders(one["config"])
         doubted += not exact
-        if exact and count != one["towers"]:
+        if exact and count != one["encoders"]:
             wrong += 1
-            print(f"off by {count - one['towers']:+,}: {json.dumps(one['config'])}")
+            print(f"off by {count - one['encoders']:+,}: {json.dumps(one['config'])}")
     print(
         f"transformers {transformers.__version__}, {len(model_types)} wrappers, {len(cases)} configs: "
         f"{len(cases) - wrong - doubted} exact, {doubted} marked inexact, {wrong} wrong"

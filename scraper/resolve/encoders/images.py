@@ -1,17 +1,17 @@
 """The parts with which a model draws: a VQGAN, and the layers between its codes and the decoder."""
 
+from scraper.resolve.encoders.tensors import Weights, attention, chain, deep, layer_norm, stacked, stages
+from scraper.resolve.encoders.traits import Encoder, Sizes
 from scraper.resolve.parts.base import linear, tensor
-from scraper.resolve.towers.tensors import Weights, attention, chain, deep, layer_norm, stacked, stages
-from scraper.resolve.towers.traits import Encoder, Sizes
 from scraper.schema.roles import Role
 
 
 def _convolution(inputs: int, outputs: int) -> Weights:
-    return linear(Role.TOWER, 3 * 3 * inputs, outputs, bias=True, name="convolution")
+    return linear(Role.ENCODER, 3 * 3 * inputs, outputs, bias=True, name="convolution")
 
 
 def _residual(inputs: int, outputs: int) -> Weights:
-    shortcut = linear(Role.TOWER, inputs, outputs, bias=True, name="shortcut") if inputs != outputs else []
+    shortcut = linear(Role.ENCODER, inputs, outputs, bias=True, name="shortcut") if inputs != outputs else []
     return [
         *layer_norm(inputs),
         *_convolution(inputs, outputs),
