@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from scraper.cards.cues import may_hold_figure, may_label_figure, may_state_figure
 from scraper.cards.front_matter import split_card
-from scraper.cards.grids import Grid, html_grid, markdown_grid
-from scraper.cards.thinning import thinned, without_idle_rows
+from scraper.cards.grids import Grid, html_grid, markdown_grid, without_idle_rows
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -65,7 +64,7 @@ def read_card(card: bytes) -> Card:
     body = _QUOTE_MARKS.sub("\n", "\n" + split_card(card)[1])[1:]
     text = "\n".join(line[:_LONGEST_LINE] for line in body.split("\n", _MAX_LINES)[:_MAX_LINES])[:_MAX_PARSED]
     outline, blocks, read = _Outline(), [], 0
-    for block in _blocks(thinned(text), outline):
+    for block in _blocks(text, outline):
         blocks.append(block)
         read += _length(block)
         if read > _MAX_READ:

@@ -1,4 +1,4 @@
-"""Cheap tests on text that is still marked up, which spare most of a card the parser and any closer reading."""
+"""Cheap tests on text that is still marked up, which spare most of a card any closer reading."""
 
 import re
 
@@ -37,10 +37,6 @@ def may_state_length(text: str) -> bool:
 def may_state_figure(text: str) -> bool:
     lowered = text.lower()
     return _is_near(lowered, _COUNT, _COUNT_WORDS) or _is_near(lowered, _LENGTH, _LENGTH_WORDS)
-
-
-def has_cue(text: str) -> bool:
-    return _has_any(text.lower(), _COUNT_WORDS + _LENGTH_WORDS)
 
 
 def may_hold_figure(paragraph: str) -> bool:

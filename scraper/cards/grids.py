@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
+from scraper.cards.cues import may_hold_figure, may_label_figure
 from scraper.cards.markup import without_comments
 
 if TYPE_CHECKING:
@@ -62,3 +63,17 @@ def html_grid(table: str, line: int) -> Grid:
             rows.append([])
         line += text.count("\n")
     return [row for row in rows if row]
+
+
+def without_idle_rows(table: str) -> str:
+    """Unless labels head the columns, the rows below the last label are only benchmark results."""
+    rows = ["|".join(row.split("|", MAX_COLUMNS)[:MAX_COLUMNS]) for row in table.split("\n")[:MAX_ROWS]]
+    rule = next((index for index, row in enumerate(rows) if "-" in row and not row.strip(" \t|:-")), 0)
+    if not rule:
+        return "\n".join(rows)
+    # A rule with too few or too many cells is a common slip, which leaves no doubt about the table.
+    rows[rule] = "|-" * len(rows[rule - 1].strip().removeprefix("|").removesuffix("|").replace("\\|", "").split("|"))
+    if not may_label_figure("".join(rows[rule - 1 : rule + 2])):
+        while len(rows) > rule + 1 and not may_hold_figure(rows[-1]):
+            rows.pop()
+    return "\n".join(rows)
