@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 from itertools import accumulate, islice
 from typing import TYPE_CHECKING, NamedTuple
 
-from scraper.cards.cues import may_hold_figure, may_label_figure, may_state_figure
+from scraper.cards.cues import may_give_length_for, may_hold_figure, may_label_figure, may_state_figure
 from scraper.cards.front_matter import split_card
 from scraper.cards.grids import Grid, html_grid, markdown_grid, without_idle_rows
 
@@ -27,15 +27,16 @@ _QUOTE_MARKS = re.compile(r"\n {0,3}>(?: ?>)*+(?: |(?=\n))")
 
 # An outline's depths: headings take 1 to 6, then comes the paragraph that introduces a list, then items.
 _PARAGRAPH, _ITEM = 7, 8
+_ITEM_MARKS = ("<li", "• ", "- ", "* ", "+ ")  # of items that the parser doesn't see, as inside HTML
 
 # Each of these is over twice what the longest real card asks for.
 _MAX_LINES = 5_000
-_LONGEST_LINE = 50_000
+_MAX_LINE_LENGTH = 50_000
 _MAX_PARSED = 500_000
 _MAX_READ = 100_000
-_LEAST_LENGTH = 200  # of a block, however short it is
-_LONGEST_PASSAGE = 5_000
-_LONGEST_TITLE = 300
+_MIN_BLOCK_LENGTH = 200  # of a block, however short it is
+_MAX_PASSAGE_LENGTH = 5_000
+_MAX_TITLE_LENGTH = 300
 
 
 class Passage(NamedTuple):
@@ -45,6 +46,7 @@ class Passage(NamedTuple):
     line: int
     titles: tuple[str, ...]
     """What it stands under, nearest first: parent items, the line that introduces it, headings."""
+    is_item: bool = False
 
 
 class Table(NamedTuple):
@@ -62,7 +64,8 @@ class Card(NamedTuple):
 @lru_cache(maxsize=1)  # The size and the context are read from one card in turn.
 def read_card(card: bytes) -> Card:
     body = _QUOTE_MARKS.sub("\n", "\n" + split_card(card)[1])[1:]
-    text = "\n".join(line[:_LONGEST_LINE] for line in body.split("\n", _MAX_LINES)[:_MAX_LINES])[:_MAX_PARSED]
+    lines = body.split("\n", _MAX_LINES)[:_MAX_LINES]
+    text = "\n".join(line[:_MAX_LINE_LENGTH] for line in lines)[:_MAX_PARSED]
     outline, blocks, read = _Outline(), [], 0
     for block in _blocks(text, outline):
         blocks.append(block)
@@ -74,7 +77,7 @@ def read_card(card: bytes) -> Card:
 
 def _length(block: Passage | Table) -> int:
     texts = [block.text] if isinstance(block, Passage) else [cell.text[:100] for row in block.rows for cell in row]
-    return _LEAST_LENGTH + sum(len(text) + 3 for text in (*texts, *block.titles))
+    return _MIN_BLOCK_LENGTH + sum(len(text) + 3 for text in (*texts, *block.titles))
 
 
 class _Outline:
@@ -91,7 +94,7 @@ class _Outline:
         """Move to this passage, leaving whatever it ends."""
         while self._open and self._open[-1][0] >= depth:
             self._open.pop()
-        title = text[-_LONGEST_TITLE:]
+        title = text[-_MAX_TITLE_LENGTH:]
         if depth < _PARAGRAPH:
             self.headings.append(title)
             title = f"# {title}"
@@ -165,9 +168,12 @@ def _passages(text: str, line: int, depth: int, outline: _Outline) -> Iterator[P
         written = text[start:end]
         if statement := written.strip():
             outline.enter(statement, _depth(statement, mark, depth))
-            if may_state_figure(statement) and not statement.startswith("|"):
+            titles = outline.titles()[1:]
+            has_figure = may_state_figure(statement) or (titles and may_give_length_for(titles[0], statement))
+            if has_figure and not statement.startswith("|"):
                 first_line = line + written.count("\n", 0, written.index(statement[0]))
-                yield Passage(statement[:_LONGEST_PASSAGE], first_line, outline.titles()[1:])
+                is_item = depth >= _ITEM or statement.startswith(_ITEM_MARKS)
+                yield Passage(statement[:_MAX_PASSAGE_LENGTH], first_line, titles, is_item)
         line += written.count("\n")
 
 
@@ -177,5 +183,5 @@ def _depth(statement: str, mark: re.Match[str] | None, depth: int) -> int:
         return depth
     if mark["rank"] or mark["hashes"]:
         return int(mark["rank"] or len(mark["hashes"]))
-    introduces = statement.rstrip("*_").endswith((":", "：")) or len(statement) >= _LONGEST_TITLE
+    introduces = statement.rstrip("*_").endswith((":", "：")) or len(statement) >= _MAX_TITLE_LENGTH
     return depth if introduces else max(depth, _ITEM)

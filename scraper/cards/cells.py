@@ -15,7 +15,7 @@ from scraper.cards.tables import Field, as_passages, entries, text_of
 
 _FOOTNOTE_MARKS = ("†", "‡", "<sup>")
 _MAX_FIELDS = 3
-_LONGEST_VALUE = 100
+_MAX_VALUE_LENGTH = 100
 
 
 def table_claims(table: Table, identity: Identity) -> Iterator[Claim]:
@@ -47,7 +47,7 @@ def _labels(heads: list[Cell]) -> dict[int, Label]:
 def _counts(fields: list[Field[Label]]) -> dict[Role, Count]:
     counts: dict[Role, Count] = {}
     for label, _, cell in sorted(fields, key=lambda field: field.label.role)[:_MAX_FIELDS]:
-        text = plain(cell.text)[:_LONGEST_VALUE]
+        text = plain(cell.text)[:_MAX_VALUE_LENGTH]
         for figure in _cell_figures(text, label):
             line = cell.line + text.count("\n", 0, figure.start)
             counts.setdefault(figure.role, Count(figure.value, figure.text, line))

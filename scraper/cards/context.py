@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 from scraper.cards.blocks import Passage, Table, read_card
@@ -27,6 +28,9 @@ _A_USE = re.compile(
       | 训练|评测|测试|显存|推荐|建议""",
     FLAGS,
 )
+# A list of a model's features may say "Trained with a 128k context window".
+_TRAINED_ITEM = re.compile(r"(?:[^:]{0,40}:)?\W*trained\s(?:with|on|at|for|to)\b(?=.*\bcontext)", FLAGS)
+_NEXT_FEATURE = re.compile(r"[,;]\s(?:and\s)?(?:an?\s)?\Z", FLAGS)  # as in "Open weights, 40 layers, 128k context"
 _CAPABILITY = re.compile(
     r"""\b(?:support|has\b|have\b|is\b|with\b|handl|featur|offer|uses|accept|achiev|exten|expan|increas|native)
       | :|支持|具[有备]|拥有|扩展|为""",
@@ -49,18 +53,23 @@ def find_context(model_id: str, card: bytes) -> Context | None:
         for claim in (_in_table(block, identity) if isinstance(block, Table) else _in_prose(block, identity))
         if _is_credible(claim, identity)
     ]
-    native, unqualified, scaled = (
-        [claim for claim in claims if claim.length.kind is kind] for kind in (Kind.NATIVE, Kind.PLAIN, Kind.EXTENDED)
+    native, unqualified, scaled, trained = (
+        [claim for claim in claims if claim.length.kind is kind]
+        for kind in (Kind.NATIVE, Kind.PLAIN, Kind.EXTENDED, Kind.TRAINED)
     )
     unscaled = [claim for claim in unqualified if not any(_same(claim, other) for other in scaled)]
     stated = _agreed(native) or _agreed(unscaled)
+    if not native and not unscaled:
+        stated = _agreed(trained)
     # Beside a native length, a greater one is reached by scaling, whether or not its own sentence says so.
     candidates = scaled or (unqualified if native else [])
     extended = _agreed([claim for claim in candidates if not stated or _exceeds(claim, stated)])
     if (shown := stated or extended) is None:
         return None
     return Context(
-        stated=stated and stated.length.tokens, extended=extended and extended.length.tokens, line=shown.line
+        stated=stated.length.tokens if stated else None,
+        extended=extended.length.tokens if extended else None,
+        line=shown.line,
     )
 
 
@@ -90,9 +99,10 @@ def _agreed(claims: list[_Claim]) -> _Claim | None:
 
 
 def _in_prose(passage: Passage, identity: Identity) -> Iterator[_Claim]:
+    passage = _with_label(passage)
     if not may_state_length(passage.text):
         return
-    for sentence in sentences(passage, identity, _stated_lengths):
+    for sentence in sentences(passage, identity, partial(_stated_lengths, is_item=passage.is_item)):
         ends = [length.start for length in sentence.figures[1:]] + [len(sentence.text)]
         plain_lengths = {length.tokens for length in sentence.figures if length.kind is Kind.PLAIN}
         for length, end in zip(sentence.figures, ends, strict=True):
@@ -103,24 +113,35 @@ def _in_prose(passage: Passage, identity: Identity) -> Iterator[_Claim]:
             if len(plain_lengths) > 1:  # "128K for the 4B and 12B sizes, and 32K for the 1B"
                 is_own_size = _has_own_size(sentence.text[length.end : end], identity)
                 kinship = Kinship.VARIANT if kinship and is_own_size else min(kinship, Kinship.FAMILY)
-            if length.kind is not Kind.PLAIN or not _is_about_a_use(passage.titles):
+            if length.kind in (Kind.NATIVE, Kind.EXTENDED) or not _is_about_a_use(passage.titles):
                 yield _Claim(kinship, length, sentence.line_of(length))
 
 
-def _stated_lengths(sentence: str) -> list[Length]:
+def _with_label(passage: Passage) -> Passage:
+    """An item such as "128K tokens" takes the label that it stands under."""
+    label = plain(passage.titles[0]).strip("#: \n") if passage.is_item and passage.titles else ""
+    if not _HEAD.fullmatch(label) or may_label_length(passage.text):
+        return passage
+    return passage._replace(text=f"{' '.join(label.split())}: {passage.text}")
+
+
+def _stated_lengths(sentence: str, *, is_item: bool) -> list[Length]:
     """The lengths in a sentence that says what a model is capable of."""
     stated: list[Length] = []
+    trained = _TRAINED_ITEM.match(sentence) if is_item else None
+    after_trained = trained.end() if trained else 0
     for length in find_lengths(sentence):
         words = up_to_end_of_clause(sentence, length)
         # In "is trained on code and supports 128K", only what follows "and" bears on the length.
         last_verb = max(words.rfind(" and supp", 0, length.start), words.rfind(" and has", 0, length.start), 0)
-        is_field = len(words[: length.start].split()) <= 5
+        is_field = len(words[: length.start].split()) <= 5 or (is_item and _NEXT_FEATURE.search(words, 0, length.start))
         is_announced = length.is_labelled or (length.kind is not Kind.PLAIN and "token" in words[length.end :])
         # After a context length comes another, unless it is a bare number, which may be a year or a width.
         is_next = stated and (length.is_rounded or length.kind is not Kind.PLAIN or "token" in words[length.end :])
         is_capability = is_next or (is_announced and (is_field or _CAPABILITY.search(words)))
-        if is_capability and length.kind is not Kind.OTHER and not _A_USE.search(words, last_verb):
-            stated.append(length)
+        if is_capability and length.kind is not Kind.OTHER and not _A_USE.search(words, max(last_verb, after_trained)):
+            is_trained = trained and not last_verb and length.kind is Kind.PLAIN
+            stated.append(length._replace(kind=Kind.TRAINED) if is_trained else length)
     return stated
 
 

@@ -4,7 +4,7 @@ import re
 
 _COUNT_LABELS = ("param", "activ", "size", "参数", "激活", "规模", "大小")
 _COUNT_WORDS = (*_COUNT_LABELS, "total", "b-a", "b model", "b moe", " is a", ", a ")
-_LENGTH_LABELS = ("context", "content len", "seq", "ctx", "position_emb", "上下文", "序列")
+_LENGTH_LABELS = ("context", "content len", "input len", "input tok", "seq", "ctx", "position_emb", "上下文", "序列")
 _LENGTH_WORDS = (*_LENGTH_LABELS, "natively", "yarn")
 # Neither matches the end of a name, as in Foo-7B.
 _COUNT = re.compile(
@@ -34,6 +34,11 @@ def may_state_length(text: str) -> bool:
     return _is_near(text.lower(), _LENGTH, _LENGTH_WORDS)
 
 
+def may_give_length_for(title: str, text: str) -> bool:
+    """The title may be the label, and the text only the number."""
+    return may_label_length(title) and _LENGTH.search(text[:_REACH].lower()) is not None
+
+
 def may_state_figure(text: str) -> bool:
     lowered = text.lower()
     return _is_near(lowered, _COUNT, _COUNT_WORDS) or _is_near(lowered, _LENGTH, _LENGTH_WORDS)
@@ -45,7 +50,7 @@ def may_hold_figure(paragraph: str) -> bool:
 
 
 def _is_near(lowered: str, number: re.Pattern[str], words: tuple[str, ...]) -> bool:
-    for word in filter(lowered.__contains__, words):
+    for word in words:
         place = lowered.find(word)
         while place >= 0:
             if number.search(lowered, max(0, place - _REACH), place + _REACH):
@@ -55,4 +60,4 @@ def _is_near(lowered: str, number: re.Pattern[str], words: tuple[str, ...]) -> b
 
 
 def _has_any(lowered: str, words: tuple[str, ...]) -> bool:
-    return any(map(lowered.__contains__, words))
+    return any(word in lowered for word in words)

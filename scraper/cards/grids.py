@@ -15,7 +15,7 @@ _ROW_OR_CELL = re.compile(r"<(tr|td|th)\b([^<>]*+)>", re.IGNORECASE)
 _SPAN = re.compile(r"(col|row)span=[\"']?(\d{1,4})")
 MAX_COLUMNS = 40
 MAX_ROWS = 500
-_LONGEST_CELL = 600
+_MAX_CELL_LENGTH = 600
 
 
 class Cell(NamedTuple):
@@ -36,7 +36,7 @@ def markdown_grid(tokens: Iterable["Token"], first_line: int) -> Grid:
         if token.type == "tr_open":
             rows.append([])
         elif token.type == "inline" and token.map:
-            rows[-1].append(Cell(token.content[:_LONGEST_CELL], first_line + token.map[0]))
+            rows[-1].append(Cell(token.content[:_MAX_CELL_LENGTH], first_line + token.map[0]))
     return rows
 
 
@@ -54,7 +54,7 @@ def html_grid(table: str, line: int) -> Grid:
                 row.append(hanging[len(row)][0])
             spans = {kind: int(span) for kind, span in _SPAN.findall(attributes)} if "span" in attributes else {}
             for _ in range(min(spans.get("col", 1), MAX_COLUMNS - len(row))):
-                row.append(Cell(text[:_LONGEST_CELL], line))
+                row.append(Cell(text[:_MAX_CELL_LENGTH], line))
                 if "row" in spans:
                     hanging[len(row) - 1] = row[-1], len(rows) + spans["row"] - 1
         elif len(rows) == MAX_ROWS:
@@ -72,7 +72,9 @@ def without_idle_rows(table: str) -> str:
     if not rule:
         return "\n".join(rows)
     # A rule with too few or too many cells is a common slip, which leaves no doubt about the table.
-    rows[rule] = "|-" * len(rows[rule - 1].strip().removeprefix("|").removesuffix("|").replace("\\|", "").split("|"))
+    header = rows[rule - 1].strip().removeprefix("|").removesuffix("|")
+    columns = header.replace("\\|", "").count("|") + 1
+    rows[rule] = "|-" * columns
     if not may_label_figure("".join(rows[rule - 1 : rule + 2])):
         while len(rows) > rule + 1 and not may_hold_figure(rows[-1]):
             rows.pop()

@@ -10,6 +10,7 @@ from scraper.cards.labels import FLAGS
 
 LABEL = r"""(?:(?:max(?:imum)?\.?|total|input|native|default|full|model|supported|extended|最大|原生)[\s_]?){0,3}
     (?:context(?:[-\s_](?:window|length|size|limit|len)s?){0,2}|seq(?:uence)?\.?[\s_]len(?:gth)?s?|n_?ctx
+     | max(?:imum)?\sinput\s(?:length|tokens)|input\stoken\slimit
      | content\slength|position[\s_]embeddings|上下文(?:长度|窗口)?|序列长度)"""
 _LINK = r"""of|is|up|to|upto|a|an|the|full|maximum|max|native(?:ly)?|supports?|long|as|now|about|has|been|was|tokens
     | (?:extend|expand|increas)\w+|for|this|model|yarn|with|in|[:=~≈()–—-]
@@ -36,7 +37,7 @@ _MEANING = re.compile(
     FLAGS,
 )
 _CLAUSE_END = re.compile(r"[,;](?!\d)|\b(?:and|but|while|or)\b|并", FLAGS)
-_SHORTEST, _LONGEST = 256, 10**8
+_MIN_TOKENS, _MAX_TOKENS = 256, 10**8
 _REACH = 80
 _MAX_IN_A_TEXT = 8
 # Two lengths this close are one, as 128,000 is 131,072.
@@ -49,6 +50,8 @@ class Kind(Enum):
     NATIVE = auto()
     EXTENDED = auto()
     PLAIN = auto()
+    TRAINED = auto()
+    """Listed as the context that the model was trained with, which a later stage may have extended."""
 
 
 class Length(NamedTuple):
@@ -64,7 +67,7 @@ class Length(NamedTuple):
 def find_lengths(text: str) -> list[Length]:
     """The figures in a sentence or cell that could be a context length."""
     numbers = ((match, _tokens(match)) for match in _LENGTH.finditer(text))
-    matches = [(match, tokens) for match, tokens in numbers if _SHORTEST <= tokens <= _LONGEST][:_MAX_IN_A_TEXT]
+    matches = [(match, tokens) for match, tokens in numbers if _MIN_TOKENS <= tokens <= _MAX_TOKENS][:_MAX_IN_A_TEXT]
     lengths = []
     for index, (match, tokens) in enumerate(matches):
         start, end = match.span()

@@ -22,7 +22,7 @@ _RELEASE = re.compile(r"\d{4}(?:\d\d){0,2}|0\d|0\.\d|preview|exp|beta")
 _BRANDED = re.compile(r"(?P<brand>\w+)-(?P<word>[a-z]{4,}(?=-)|[a-uw-z]\d)")
 _RESIZING = ("distil", "prun", "shear", "reap", "baby", "big", "giant", "vision", "vl", "omni", "moe", "draft")
 _UNITS = {"m": 10**6, "b": 10**9, "t": 10**12}
-_LONGEST_NAME = 200
+_MAX_NAME_LENGTH = 200
 # Two figures this close are one size, rounded differently.
 _ROUNDING = 0.1
 TIERS = frozenset(
@@ -151,7 +151,7 @@ class Identity:
 
 def _words(name: str) -> list[str]:
     """The words of a name that bear on its size, however they are joined: Foo-v2_5-7B-Chat gives foo, 2.5, 7b."""
-    name = _SAME_SIZE.sub(" ", _EXPERT_COUNT.sub("", name[:_LONGEST_NAME].lower().replace("+", " plus ")))
+    name = _SAME_SIZE.sub(" ", _EXPERT_COUNT.sub("", name[:_MAX_NAME_LENGTH].lower().replace("+", " plus ")))
     return [word.removesuffix(".0") for word in _WORD.findall(_DECIMAL_UNDERSCORE.sub(".", name)) if word]
 
 
@@ -161,7 +161,7 @@ def goes_by(count: int, size: float | None) -> bool:
 
 
 def _letters(name: str) -> str:
-    return "".join(letter for letter in name[:_LONGEST_NAME].lower() if letter not in "-_ ")
+    return "".join(letter for letter in name[:_MAX_NAME_LENGTH].lower() if letter not in "-_ ")
 
 
 def _resizes(word: str) -> bool:

@@ -18,7 +18,7 @@ _BEFORE_ITS_NAME = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _REACH = 60
-_LONGEST = 1_500
+_MAX_SENTENCE_LENGTH = 1_500
 _MAX_FIGURES = 24
 
 
@@ -87,7 +87,7 @@ def sentences(
     passage: Passage, identity: Identity, find: Callable[[str], Sequence[Found]]
 ) -> Iterator[Sentence[Found]]:
     """Those in which `find` finds figures."""
-    found = [(text, find(text[:_LONGEST])) for text in _SENTENCE_END.split(plain(passage.text))]
+    found = [(text, find(text[:_MAX_SENTENCE_LENGTH])) for text in _SENTENCE_END.split(plain(passage.text))]
     if sum(len(figures) for _, figures in found) > _MAX_FIGURES:
         return  # a catalogue, and slow to read
     while found and not found[-1][1]:

@@ -107,3 +107,31 @@ def test_reads_the_card_in_the_light_of_the_id(model, card, tokens):
 def test_gives_the_line(newline):
     card = "---\nlicense: mit\n---\n# Heron-2\n\nHeron-2 has a context length of\n8192 tokens.\n"
     assert find_context("acme/Heron-2", card.replace("\n", newline).encode()).line == 7
+
+
+@pytest.mark.parametrize(
+    ("card", "lengths"),
+    [
+        ("- Trained with a 64k context window", (65_536, None)),
+        ("1. **Long inputs**: Trained on a context length of 64K", (65_536, None)),
+        ("<ul><li>Trained with a 64k context window</li></ul>", (65_536, None)),
+        ("- Open weights, 40 layers, grouped-query attention, 64k context", (65_536, None)),
+        ("- Context length\n  - 64K tokens", (65_536, None)),
+        ("## Context window\n- 65,536 tokens", (65_536, None)),
+        ("- **Context window:**\n  - Native: 32K\n  - With YaRN: 128K", (32_768, 131_072)),
+        ("- Max input tokens: 64K\n- Max output tokens: 8K", (65_536, None)),
+        ("- Trained with an 8k context window\n- Context length: 64K", (65_536, None)),
+        ("- Trained with a 32k context window\n- Context (YaRN): 128K", (32_768, 131_072)),
+        ("- Trained with an 8k context window, then extended to 64k tokens", None),
+        ("- Trained with a sequence length of 4096", None),
+        ("- Pre-trained with a 4k context window", None),
+        ("- Trained for 3 epochs with a 4k context", None),
+        ("## Training\n- Trained with a 4k context window", None),
+        ("## Training\n- Context length\n  - 4096", None),
+        ("- Context length\n  - Output: 8K", None),
+        ("- Egret-3 has these features:\n  - Trained with a 64k context window", None),
+        ("- Far cheaper to run than before, even at 32k context", None),
+    ],
+)
+def test_reads_a_length_from_a_list(card, lengths):
+    assert read(card) == lengths
