@@ -16,7 +16,7 @@ _NUMBERS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: 
 _STRING, _ARRAY = 8, 9
 _LENGTH_BYTES = 8
 _MAX_AXES = 4
-_LONGEST_TEXT = 256
+_MAX_TEXT_BYTES = 256
 # With its type and its share of the merges, a token takes up to this much of a real header.
 _BYTES_PER_TOKEN = 66
 _ROOM_FOR_TENSORS = 256 * 1024
@@ -81,7 +81,7 @@ class _Scanner:
 
     def _tensor(self) -> tuple[str, int, list[int], int]:
         if (name := self._text()) is None:
-            raise ValueError(f"has a tensor's name of more than {_LONGEST_TEXT} bytes")
+            raise ValueError(f"has a tensor's name of more than {_MAX_TEXT_BYTES} bytes")
         if (axes := self._number("I")) > _MAX_AXES:
             raise ValueError(f"gives a tensor more than {_MAX_AXES} axes")
         shape = [self._number("Q") for _ in range(axes)]
@@ -101,7 +101,7 @@ class _Scanner:
         """None for a long one."""
         length = self._number("Q")
         start = self._skip(length)
-        return self._content[start : self._position].decode(errors="replace") if length <= _LONGEST_TEXT else None
+        return self._content[start : self._position].decode(errors="replace") if length <= _MAX_TEXT_BYTES else None
 
     def _count(self, what: str, limit: int) -> int:
         if (count := int(self._number("Q"))) > limit:

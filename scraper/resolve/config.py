@@ -144,9 +144,10 @@ class Config:
         self.consulted.update(keys)
         stated = [key for key in keys if self.values.get(key) is not None]
         if not stated:
-            omitted = (key for key in keys if key not in self.values and self.defaults.get(key) is not None)
-            key = next(omitted, None)
-            return (key, self.defaults[key]) if key else (next(filter(self.values.__contains__, keys), keys[0]), None)
+            for key in keys:
+                if key not in self.values and self.defaults.get(key) is not None:
+                    return key, self.defaults[key]
+            return next((key for key in keys if key in self.values), keys[0]), None
         first = next((key for key in stated if key in self.defaults), stated[0])  # the family's own spelling
         for other in stated:
             if other != first and self.values[other] != self.values[first]:

@@ -48,7 +48,7 @@ OTHER_OPTIONS = ("-hf", "--hf-repo", "--hf-file", "--kv-unified", "--batch-size"
 def measure(programs: Path, plan: Plan, cards: int) -> list[tuple[int, int]]:
     """The bytes of the model and of the cache on each card and then the host, for the options of the plan's command."""
     options = [word for word in shlex.split(plan.command)[1:] if word not in SERVER_OPTIONS]
-    environment = os.environ | {"GGML_VK_VISIBLE_DEVICES": ",".join("0" * cards)}
+    environment = os.environ | {"GGML_VK_VISIBLE_DEVICES": ",".join(["0"] * cards)}
     arguments = [str(programs / "llama-fit-params"), *options, "--fit-print", "on"]
     output = subprocess.run(arguments, capture_output=True, text=True, check=True, env=environment).stdout
     rows = [line.split() for line in output.splitlines() if line.strip()]

@@ -49,6 +49,9 @@ def test_the_headline(counts, total, source):
         (Counts(estimated=estimate(1000), stated=card(9000, 500)), 1000),
         (Counts(safetensors=weights(1000, "hub"), stated=card(9000, 500)), None),
         (Counts(safetensors=weights(1000, "hub"), stated=card(1000, 170)), 170),
+        # A card's active count above the total is not believed.
+        (Counts(safetensors=weights(1000, "hub"), stated=card(None, 1200)), None),
+        (Counts(estimated=estimate(1000, 100, exact=False), stated=card(None, 1200)), 100),
     ],
 )
 def test_the_active_figure(counts, active):

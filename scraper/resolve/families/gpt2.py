@@ -40,7 +40,7 @@ def _opt_width(config: Config) -> int:
 
 
 def _opt_norms(config: Config) -> int:
-    return 2 * config.flag("layer_norm_elementwise_affine")
+    return 2 if config.flag("layer_norm_elementwise_affine") else 0
 
 
 def _opt_final_norm(config: Config) -> int:

@@ -33,7 +33,7 @@ def _original_width(config: Config) -> int:
 
 
 def _original_norms(count: int) -> Size:
-    return lambda config: count * config.flag("layer_norm_with_affine", default=True)
+    return lambda config: count if config.flag("layer_norm_with_affine", default=True) else 0
 
 
 # OLMo's own code, from before transformers had it.

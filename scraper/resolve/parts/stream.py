@@ -86,6 +86,7 @@ class HyperConnection:
 
     def __call__(self, config: Config) -> list[Block]:
         streams = config.size("hc_mult")
-        outputs = streams * (self.vectors + streams * self.matrix)
+        matrices = 1 if self.matrix else 0
+        outputs = self.vectors * streams + matrices * streams**2
         weights = linear(Role.PROJECTION, streams * config.size("hidden_size"), outputs, bias=True, name="mix")
-        return block(Kind.MLP, "stream mixing", weights + tensor("scales", self.vectors + self.matrix))
+        return block(Kind.MLP, "stream mixing", weights + tensor("scales", self.vectors + matrices))
