@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 from math import ceil
+from operator import attrgetter
 from typing import Literal
 
 from scraper.estimate.cache import NO_SHAPES, attention_layers, language_blocks
@@ -72,10 +73,11 @@ def _merge_matmuls(architecture: Architecture) -> list[Matmul]:
 
 def _merge_attention(layers: list[tuple[Attention, int]]) -> list[AttentionTerm]:
     # A layer with no cache of its own reads that of a layer like it.
-    owned = {(layer.span, layer.key_dim): layer.cached_values for layer, _ in layers if layer.cached_values}
+    likeness = attrgetter("span", "key_dim", "tokens_per_entry")
+    owned = {likeness(layer): layer.cached_values for layer, _ in layers if layer.cached_values}
     groups: Counter[Attention] = Counter()
     for layer, repeat in layers:
-        values = layer.cached_values or owned.get((layer.span, layer.key_dim), 0)
+        values = layer.cached_values or owned.get(likeness(layer), 0)
         groups[replace(layer, cached_values=values, latent=False, index_values=0, pending_values=0)] += repeat
     return [
         _attention_term(layer, repeat)

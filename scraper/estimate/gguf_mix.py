@@ -98,7 +98,7 @@ class _LayerTypes(NamedTuple):
 
 
 def gguf_bits(name: str, architecture: Architecture, *, fused: bool = False, mxfp4_experts: bool = False) -> WeightBits:
-    """Towers take nothing, as they are in a file of their own. `fused` attention has one matrix for its inputs."""
+    """Encoders take nothing, as they have a file of their own. `fused` attention has one matrix for its inputs."""
     mix = MIXES[name]
     distinct = {id(layer): layer for layer in architecture.layers}
     with_values = {identity for identity, layer in distinct.items() if _has_values(layer)}

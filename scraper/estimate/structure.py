@@ -20,7 +20,7 @@ from scraper.schema.structure import (
 
 # No format or engine treats these by their shape, so a block keeps only each one's sum.
 _SUMMED = (Role.NORM, Role.BIAS, Role.OTHER, Role.ENCODER)
-_LONGEST_PATTERN = 16
+_MAX_PATTERN_LENGTH = 16
 
 
 def describe_structure(architecture: Architecture) -> Structure:
@@ -41,6 +41,7 @@ def describe_structure(architecture: Architecture) -> Structure:
         order=_runs([numbers[id(layer)] for layer in architecture.layers]),
         after=after,
         towers=encoders,
+        omits_encoders=architecture.omits_encoders,
         cache_unknown_reason=architecture.cache_unknown,
     )
 
@@ -58,6 +59,7 @@ def restore_architecture(structure: Structure) -> Architecture:
         layers=tuple(layers[number] for pattern, times in structure.order for number in pattern * times),
         after=named(structure.after),
         towers=named(structure.towers),
+        omits_encoders=structure.omits_encoders,
         cache_unknown=structure.cache_unknown_reason,
     )
 
@@ -73,6 +75,7 @@ def _describe_block(block: Block) -> StructureBlock:
         attention=StructureAttention(**asdict(block.attention)) if block.attention else None,
         state=StructureState(**asdict(block.state)) if block.state else None,
         activations=StructureActivations(**asdict(block.activations)) if block.activations else None,
+        ngram_tables=block.ngram_tables,
     )
 
 
@@ -92,6 +95,7 @@ def _restore_block(block: StructureBlock) -> Block:
         attention=Attention(**dict(block.attention)) if block.attention else None,
         state=State(**dict(block.state)) if block.state else None,
         activations=EncoderActivations(**dict(block.activations)) if block.activations else None,
+        ngram_tables=block.ngram_tables,
     )
 
 
@@ -103,7 +107,7 @@ def _tensors(weights: Iterable[Weight]) -> tuple[Tensor, ...]:
             sums[weight.role] += prod(weight.shape)
         elif all(weight.shape):
             shaped.append((weight.role, weight.shape[0], weight.shape[1]))
-    return (*shaped, *(+sums).items())
+    return (*shaped, *((role, total) for role, total in sums.items() if total))
 
 
 def _summed_encoders(encoders: Blocks) -> list[Block]:
@@ -125,7 +129,7 @@ def _runs(order: Sequence[int]) -> tuple[Run, ...]:
     runs: list[Run] = []
     start = 0
     while start < len(order):
-        repeating = [_run_at(order, start, length) for length in range(1, _LONGEST_PATTERN + 1)]
+        repeating = [_run_at(order, start, length) for length in range(1, _MAX_PATTERN_LENGTH + 1)]
         pattern, times = max(repeating, key=lambda run: len(run[0]) * run[1] if run[1] > 1 else 0)
         start += len(pattern) * times
         if len(pattern) * times < 4:  # shorter written out

@@ -14,13 +14,13 @@ from scraper.common.text import printable
 from scraper.resolve.config import Config
 from scraper.resolve.context import max_seq_length
 from scraper.resolve.decoder import build_decoder
-from scraper.resolve.encoders import resolve_encoders
+from scraper.resolve.encoders import encoder_keys, is_text_only, resolve_encoders
 from scraper.resolve.exactness import check_exactness
 from scraper.resolve.identify import identify
-from scraper.resolve.nesting import check_decoder, unwrap, with_checkpoint_tying
+from scraper.resolve.nesting import Holder, check_decoder, unwrap, with_checkpoint_tying
 from scraper.resolve.screening import screen
 from scraper.resolve.wrappers import decoder_of
-from scraper.schema.architecture import Architecture
+from scraper.schema.architecture import Architecture, Block
 
 __all__ = ["resolve"]
 
@@ -46,17 +46,15 @@ def resolve(config: Json) -> Architecture:
         dimensions.setdefault("intermediate_size", expert_width)
     if length := max_seq_length(decoder):
         dimensions["max_seq_length"] = length
-    encoders = [
-        block for holder in holders for block in resolve_encoders(holder.wrapper.encoders, holder.config, decoder)
-    ]
-    if (section or decoder_of(model_type)) and not encoders and root.notes.exact:
-        root.doubt("The config wraps a text decoder but describes no encoder; only the decoder is counted.")
+    encoders = _encoders(holders, decoder, is_wrapped=bool(section or decoder_of(model_type)))
+    expects_encoders = any(holder.wrapper.encoders or encoder_keys(holder.config) for holder in holders)
     if parameters + sum(block.parameters for block in encoders) > limits.PARAMETERS:
         raise BadInputError(f"the config's sizes add up to more than {limits.PARAMETERS:,} parameters")
 
     return replace(
         text_model,
         towers=tuple(encoders),
+        omits_encoders=expects_encoders and not encoders,
         model_type=printable(model_type, 100) if model_type else None,
         dimensions=dimensions,
         exact=root.notes.exact,
@@ -64,3 +62,16 @@ def resolve(config: Json) -> Architecture:
         cache_unknown=root.notes.cache_unknown,
         far_too_low=root.notes.far_too_low,
     )
+
+
+def _encoders(holders: list[Holder], decoder: Config, *, is_wrapped: bool) -> list[Block]:
+    root = holders[0].config
+    if any(is_text_only(holder.config) for holder in holders):
+        root.assume("The config says that the checkpoint holds only the language model, so no encoder is counted.")
+        return []
+    blocks = [
+        block for holder in holders for block in resolve_encoders(holder.wrapper.encoders, holder.config, decoder)
+    ]
+    if is_wrapped and not blocks and root.notes.exact:
+        root.doubt("The config wraps a text decoder but describes no encoder; only the decoder is counted.")
+    return blocks

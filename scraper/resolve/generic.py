@@ -42,6 +42,7 @@ _TELLTALES = {
     ("hybrid_override_pattern",): "nemotron_h",
     ("mamba_head_dim", "layers_block_type"): "nemotron_h",
     ("block_configs",): "nemotron-nas",
+    ("o_lora_rank", "kv_source_layer_ids"): "deepseek_v41_text",
     ("o_lora_rank", "hc_mult"): "deepseek_v4",
     ("zero_expert_num", "kv_lora_rank"): "longcat_flash",
     ("altup_num_inputs",): "gemma3n_text",

@@ -104,6 +104,7 @@ class Block:
     attention: Attention | None = None
     state: State | None = None  # of each repeat
     activations: EncoderActivations | None = None
+    ngram_tables: bool = False  # its weights with the role LOOKUP are n-gram tables, which can stay in the host's RAM
 
     @property
     def state_values(self) -> int:
@@ -141,6 +142,7 @@ class Architecture:
     layers: tuple[Blocks, ...] = ()  # in order
     after: Blocks = ()  # blocks that belong to no one layer, the final norm and the head
     towers: Blocks = ()
+    omits_encoders: bool = False  # the model's class or config has some, but this checkpoint holds none
     model_type: str | None = None
     # By our own names, which include the dataset's flat keys that apply: hidden_size, num_layers, num_heads,
     # num_kv_heads, vocab_size, max_seq_length, intermediate_size, moe_num_experts and moe_top_k.

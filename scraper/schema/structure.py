@@ -119,6 +119,8 @@ class StructureBlock(_Terse):
     """Absent unless the block keeps a state of fixed size."""
     activations: StructureActivations | None = None
     """In `towers`, those of the encoder that holds the most. Absent elsewhere, and where they are unknown."""
+    ngram_tables: bool = False
+    """Whether its `lookup` weights are n-gram tables, which an engine can keep in the host's RAM. Absent: false."""
 
     @model_validator(mode="after")
     def _check_matrices(self) -> Self:
@@ -142,6 +144,8 @@ class Structure(_Terse):
     """The blocks that belong to no one layer, the final norm and the head."""
     towers: Positions = ()
     """Vision and audio encoders, summed by role."""
+    omits_encoders: bool = False
+    """Whether this is a multimodal model's checkpoint without any of its encoders. Absent: false."""
     cache_unknown_reason: str | None = None
     """Why the blocks don't give the cache's size, if they don't."""
 

@@ -3,11 +3,13 @@ from dataclasses import replace
 import pytest
 
 import scraper
+from scraper.common.errors import BadInputError
 from scraper.estimate.compute import tokens_per_entry
 from scraper.estimate.structure import describe_structure, restore_architecture
 from scraper.resolve import resolve
 from tests.estimate.samples import LLAMA_70B, record_of
 from tests.plan.samples import size_record
+from tests.resolve.configs import DEEPSEEK_V41
 
 # The expected shapes and FLOPs are those of a forward pass of this model in transformers 5.27.1.
 TINY = {
@@ -73,3 +75,26 @@ def test_a_query_reads_the_window_the_chosen_entries_and_all_the_heavily_compres
 
 def test_a_rate_that_is_not_modelled_leaves_the_cache_unknown():
     assert record_of(TINY | {"compress_ratios": [0, 4, 32, 4]}).memory.cache is None
+
+
+@pytest.mark.parametrize("model_type", ["deepseek_v41_text", "a_fork"])
+def test_a_shared_history_gives_the_890_bytes_a_token_that_deepseek_published(model_type):
+    memory = record_of(DEEPSEEK_V41 | {"model_type": model_type}).memory
+    history = sum(term.bytes_per_token for term in memory.cache if term.window is None)
+    # That figure is in FP4, with a byte of scale for 16 values of the history and for 32 of the indexer's keys.
+    assert history / 2 * (1 / 2 + 1 / 16) + memory.index_bytes_per_token / 2 * (1 / 2 + 1 / 32) == 890
+    assert [(term.layers, term.window) for term in memory.cache if term.window] == [(40, 128)]
+
+
+def test_a_layer_reads_the_shared_history_at_its_own_rate():
+    terms = record_of(DEEPSEEK_V41).compute.attention
+    assert {(term.layers, term.values_per_key, term.window) for term in terms if term.span == "full"} == {
+        (18, 256, 1024),
+        (20, 512, 512),
+    }
+
+
+@pytest.mark.parametrize("layers", [None, [], [40]])
+def test_a_shared_history_needs_a_layer_that_keeps_it(layers):
+    with pytest.raises(BadInputError, match="kv_source_layer_ids"):
+        resolve(DEEPSEEK_V41 | {"kv_source_layer_ids": layers})

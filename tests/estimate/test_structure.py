@@ -19,7 +19,7 @@ from scraper.schema.architecture import Architecture, Kind
 from scraper.schema.quantization import Quantization
 from scraper.schema.structure import Structure
 from tests.estimate.samples import DEEPSEEK_V3, GPT2, GPT_OSS_20B, QWEN3_NEXT_80B, matrix
-from tests.resolve.configs import ORACLE
+from tests.resolve.configs import DEEPSEEK_V41, LONGCAT, ORACLE
 
 SCHEMA = Structure.model_json_schema(mode="serialization")
 LLAVA = {"model_type": "llava", "text_config": {"model_type": "llama"}, "vision_config": {"hidden_size": 96}}
@@ -126,3 +126,19 @@ def test_the_json_schema_and_typescript_describe_what_is_published():
     assert "  tied?: Array<[Role, number, number] | [Role, number]>;" in declarations
     assert "  order: Array<[Array<number>, number]>;" in declarations
     assert 'export type Role = "query" | "key" |' in declarations
+
+
+@pytest.mark.parametrize(
+    ("config", "are_ngrams"),
+    [
+        (LONGCAT | {"ngram_vocab_size_ratio": 2}, True),
+        (next(row[2] for row in ORACLE if row[2]["model_type"] == "qwen4_exp_text") | {"ple_layer_ids": [1]}, True),
+        (DEEPSEEK_V41, True),
+        ({"model_type": "gemma3n_text"}, False),
+    ],
+)
+def test_ngram_tables_are_told_from_other_lookups(config, are_ngrams):
+    blocks = through_json(resolve(config)).blocks
+    tables = [block for block in blocks if any(weight.role == "lookup" for weight in block.weights)]
+    assert tables
+    assert [block for block in blocks if block.ngram_tables] == (tables if are_ngrams else [])

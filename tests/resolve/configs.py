@@ -83,3 +83,17 @@ def cached_values(architecture):
         sum(repeat * layer.cached_values for repeat, layer in layers),
         sum(repeat * layer.cached_values for repeat, layer in layers if layer.span != "full"),
     ]
+
+
+DEEPSEEK_V41 = {
+    "model_type": "deepseek_v41_text",
+    **{"num_hidden_layers": 40, "hidden_size": 5120, "vocab_size": 129_280, "hc_mult": 4, "sliding_window": 128},
+    "compress_ratios": [0, 0, *[2] * 18, *[1] * 20, 0],
+    "kv_source_layer_ids": [2, 8, 14, 20],
+    "index_source_layer_ids": [2, 8, 14, 20, 24, 28, 32, 36],
+    **{"num_attention_heads": 64, "head_dim": 512, "q_lora_rank": 1280, "o_lora_rank": 1024, "o_groups": 8},
+    **{"index_head_dim": 128, "index_n_heads": 32, "index_topk": 512},
+    **{"n_routed_experts": 384, "num_experts_per_tok": 6, "n_shared_experts": 1, "moe_intermediate_size": 2304},
+    **{"engram_num_embeddings": [384_006_168, 384_016_682], "engram_head_dim": 256},
+    **{"engram_n_heads": 8, "engram_max_ngram_size": 4},
+}

@@ -9,7 +9,7 @@ import pytest
 from scraper.resolve import resolve
 from scraper.resolve.families import FAMILIES
 from scraper.resolve.wrappers import WRAPPERS
-from tests.resolve.configs import cached_values, count
+from tests.resolve.configs import DEEPSEEK_V41, cached_values, count
 
 
 def decoder(model_type, width, mlp, layers, heads, kv_heads, vocabulary, **more):
@@ -147,8 +147,16 @@ def test_openelm_rounds_to_its_published_size():
     assert normed - plain.total == 16 * 2 * 64
 
 
+def test_deepseek_v41_is_near_its_published_size():
+    estimate = count(DEEPSEEK_V41)
+    # The Hub's total also has a vision encoder of about 0.5B, and three draft layers of 129 experts each.
+    assert estimate.total == pytest.approx(763_205_315_794 - 3 * 129 * 3 * 5120 * 2304, rel=0.002)
+    assert resolve(DEEPSEEK_V41).far_too_low is None
+
+
 def test_every_unchecked_family_is_pinned():
-    pinned = [FAMILIES.get(config.get("model_type")) for config, _ in PINNED.values()] + [FAMILIES["openelm"]]
+    pinned = [FAMILIES.get(config.get("model_type")) for config, _ in PINNED.values()]
+    pinned += [FAMILIES["openelm"], FAMILIES["deepseek_v41_text"]]
     assert [name for name, family in FAMILIES.items() if not family.checked and family not in pinned] == []
 
 

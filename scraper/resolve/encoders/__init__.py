@@ -7,11 +7,12 @@ from functools import reduce
 from scraper.resolve.config import Config
 from scraper.resolve.encoders.activations import describe_activations
 from scraper.resolve.encoders.generic import approximate, encoder_keys
+from scraper.resolve.encoders.switches import is_switched_off, is_text_only
 from scraper.resolve.encoders.traits import AttachedEncoder, Encoder, Sizes
 from scraper.resolve.parts.base import together
 from scraper.schema.architecture import Block, Kind
 
-__all__ = ["encoder_keys", "resolve_encoders"]
+__all__ = ["encoder_keys", "is_text_only", "resolve_encoders"]
 
 
 def resolve_encoders(known: Sequence[AttachedEncoder], wrapper: Config, decoder: Config) -> list[Block]:
@@ -31,6 +32,8 @@ def resolve_encoders(known: Sequence[AttachedEncoder], wrapper: Config, decoder:
 
 def _known(attached: AttachedEncoder, wrapper: Config, decoder: Config) -> list[Block]:
     if attached.switch and not wrapper.flag(attached.switch, default=True):
+        return []
+    if is_switched_off(attached.key or "vision", wrapper):
         return []
     section = Config({}, notes=wrapper.notes) if attached.built_in else reduce(Config.section, attached.path, wrapper)
     if not section.values and not attached.built_in:
@@ -55,6 +58,8 @@ def _known(attached: AttachedEncoder, wrapper: Config, decoder: Config) -> list[
 
 
 def _unknown(key: str, wrapper: Config, decoder: Config) -> list[Block]:
+    if is_switched_off(key, wrapper):
+        return []
     found = approximate(wrapper.values[key])
     how = "is counted as a ViT with a two-layer projector" if found else "is not counted"
     wrapper.doubt(f"The encoder in {key} is of an unknown kind and {how}.")

@@ -32,7 +32,7 @@ _SPELLINGS = {
     "intermediate_size": ("intermediate_size", "vt_intermediate_size", "encoder_ffn_dim", "image_mlp_dim", "mlp_dim"),
 }
 _GATING_ACTIVATIONS = ("silu", "swiglu")
-_DEEPEST_SECTION = 2
+_MAX_SECTION_DEPTH = 2
 _MAX_ENCODERS = 4
 
 # A ViT's name gives its size class: width, MLP width and layers.
@@ -62,7 +62,7 @@ def approximate(value: Any, depth: int = 0) -> list[Encoder]:
     """The encoders that a key's value describes, each with its sizes as its defaults."""
     if isinstance(value, str):
         return _named(value[:200].lower())
-    if not isinstance(value, dict) or depth > _DEEPEST_SECTION:
+    if not isinstance(value, dict) or depth > _MAX_SECTION_DEPTH:
         return []
     if sized := _sized(value):
         return [sized]

@@ -7,7 +7,7 @@ from math import ceil, isqrt
 from scraper.common.errors import BadInputError
 from scraper.resolve.config import Config
 from scraper.resolve.parts.base import block, convolution, linear, norm, tensor
-from scraper.schema.architecture import Block, Kind, State
+from scraper.schema.architecture import Block, Kind, State, Weight
 from scraper.schema.roles import Role
 
 _MAX_TABLES = 256  # each costs a search for a prime; real models have 16
@@ -17,7 +17,7 @@ def input_ngrams(config: Config) -> list[Block]:
     """LongCat's tables, which add to the token embedding. Their sizes are rounded here."""
     hidden, rows = config.size("hidden_size"), int(config.number("ngram_vocab_size_ratio") * config.size("vocab_size"))
     weights = tensor("n-grams", rows, hidden, role=Role.LOOKUP) + linear(Role.PROJECTION, hidden, hidden)
-    return block(Kind.EMBEDDING, "n-gram embedding", weights)
+    return _tables("n-gram embedding", weights)
 
 
 def layer_ngrams(config: Config) -> list[Block]:
@@ -39,7 +39,7 @@ def layer_ngrams(config: Config) -> list[Block]:
         weights += linear(Role.PROJECTION, width, hidden, name="value")
         weights += norm("norms", 3, streams) + convolution(streams, kernel)
         state = State(convolution_values=streams * (kernel - 1) * longest, heads=streams)
-        blocks += block(Kind.EMBEDDING, "n-gram embedding", weights, state=state)
+        blocks += _tables("n-gram embedding", weights, state)
     return blocks
 
 
@@ -55,8 +55,12 @@ def engrams(config: Config) -> list[Block]:
     looked_up = (config.size("engram_max_ngram_size") - 1) * config.size("engram_n_heads") * dim
     reader = linear(Role.PROJECTION, looked_up, (streams + 1) * hidden, name="keys and value")
     reader += norm("norms", 2, streams, hidden)
-    blocks = block(Kind.EMBEDDING, "engram tables", tensor("n-grams", rows, dim, role=Role.LOOKUP))
+    blocks = _tables("engram tables", tensor("n-grams", rows, dim, role=Role.LOOKUP))
     return blocks + block(Kind.MLP, "engram reader", reader, len(tables))
+
+
+def _tables(name: str, weights: list[Weight], state: State | None = None) -> list[Block]:
+    return [Block(Kind.EMBEDDING, name, tuple(weights), state=state, ngram_tables=True)]
 
 
 def _primes_from(start: int) -> Iterator[int]:
