@@ -16,10 +16,10 @@ from scraper.dataset.overrides import CONFLICT
 from scraper.refresh.report import Report, group_by_reason
 from scraper.refresh.request import Request
 
-_ROWS = 15
-_WARNINGS = 40
+_MAX_ROWS = 15
+_MAX_WARNINGS = 40
 # The page refuses a summary over 1 MiB.
-_PAGE_ROWS = 150
+_MAX_PAGE_ROWS = 150
 _LARGE_BYTES = 50 * MB
 _SKIP_LABELS = {
     "not_a_language_model": "not language models",
@@ -35,16 +35,18 @@ _SKIP_LABELS = {
 
 def summarise(report: Report, request: Request) -> None:
     warnings = [*_file_warnings(report, request), *_warnings(report)]
-    if len(warnings) > _WARNINGS:
-        warnings[_WARNINGS:] = [f"{len(warnings) - _WARNINGS} more warnings are in the dataset and the skip list."]
+    if len(warnings) > _MAX_WARNINGS:
+        warnings[_MAX_WARNINGS:] = [
+            f"{len(warnings) - _MAX_WARNINGS} more warnings are in the dataset and the skip list."
+        ]
     for warning in warnings:
         complain(warning)
     totals = list(_totals(report, request))
-    for line in [*_changes(report, request, as_text, "In {}:".format, _ROWS), *totals]:
+    for line in [*_changes(report, request, as_text, "In {}:".format, _MAX_ROWS), *totals]:
         say(line)
     if page := os.getenv("GITHUB_STEP_SUMMARY"):
         notes = [f"- {markdown(line)}" for line in [*totals, *warnings]]
-        changes = _changes(report, request, as_markdown, lambda name: f"\n## In {markdown(name)}\n", _PAGE_ROWS)
+        changes = _changes(report, request, as_markdown, lambda name: f"\n## In {markdown(name)}\n", _MAX_PAGE_ROWS)
         lines = ["## Refresh", "", *notes, "", *changes, ""]
         with Path(page).open("a", encoding="utf-8") as file:
             file.write("\n".join(lines))
@@ -55,15 +57,15 @@ def _changes(
     request: Request,
     show: Callable[[Diff, Mapping[str, str], int], Iterator[str]],
     heading: Callable[[str], str],
-    most: int,
+    max_rows: int,
 ) -> Iterator[str]:
     if report.flat:
         yield heading(str(request.output))
-    yield from show(report.diff, report.removal_reasons, most)
+    yield from show(report.diff, report.removal_reasons, max_rows)
     if report.flat:
         yield heading(str(request.flat))
         yield from show(
-            report.flat.diff, {key_of(name): skip.reason for name, skip in report.flat.removed.items()}, most
+            report.flat.diff, {key_of(name): skip.reason for name, skip in report.flat.removed.items()}, max_rows
         )
 
 
@@ -80,6 +82,11 @@ def _file_warnings(report: Report, request: Request) -> Iterator[str]:
             yield f"Left {names} out of {request.flat}: {reason}."
         for names, reason in group_by_reason(flat.unconfirmed):
             yield f"Kept {names} unchanged in {request.flat}: {reason}."
+        for model_id in flat.replaced_sizes:
+            yield (
+                f"A count replaces the manual size of {model_id} in {request.flat}. That size is kept in the "
+                "record's provenance.unrecognised; to keep publishing it, put it in the overrides file."
+            )
 
 
 def _warnings(report: Report) -> Iterator[str]:

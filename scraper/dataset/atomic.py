@@ -10,10 +10,10 @@ from pathlib import Path
 from scraper.common.errors import CensusError
 
 
-def write_files(contents: Mapping[Path, bytes], *, follower: Path | None = None) -> None:
+def write_files(contents: Mapping[Path, bytes], history: Path | None = None) -> None:
     """Replace the files whose content differs, in order, once all of them are safely on disk. The caller locks.
 
-    `follower`, the last of them, must change exactly when the one before it does: see `catch_up`.
+    `history` comes last, straight after the dataset whose changes it lists. See `recover_history`.
     """
     staged: list[Path] = []
     try:
@@ -25,22 +25,36 @@ def write_files(contents: Mapping[Path, bytes], *, follower: Path | None = None)
         while staged:
             _replace(staged[0])
             del staged[0]
-            if staged == [follower]:
-                _replace(staged.pop())  # if this fails, its copy must stay
+            if history and staged == [history]:
+                staged.clear()  # the dataset is saved, so the new history must not be discarded if this fails
+                _replace(history)
     finally:
         for path in reversed(staged):
             with suppress(OSError):
                 _temporary(path).unlink()
 
 
-def catch_up(follower: Path, *, leader: Path) -> None:
-    """Mend a write that was killed. The follower's copy is good if the leader's has taken its place, and not before."""
-    with _naming(follower):
-        if _temporary(leader).exists():
-            _temporary(follower).unlink(missing_ok=True)
-            _temporary(leader).unlink()
-        elif _temporary(follower).exists():
-            _replace(follower)
+def recover_history(history: Path, dataset: Path) -> None:
+    """After a killed write, put the new history in place if the new dataset got there, and otherwise discard both."""
+    with _naming(history):
+        if _temporary(dataset).exists():
+            _temporary(history).unlink(missing_ok=True)
+            _temporary(dataset).unlink()
+        elif _temporary(history).exists():
+            _replace(history)
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """For a file that can be made again: it is never half written, but we don't wait for the disk."""
+    temporary = path.with_name(f".{path.name}.tmp")
+    try:
+        temporary.write_bytes(content)
+        with suppress(FileNotFoundError):
+            shutil.copymode(path, temporary)
+        temporary.replace(path)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise
 
 
 @contextmanager

@@ -15,7 +15,7 @@ _NOISE = {
     *("downloads", "downloads_all_time", "likes", "last_modified", "revision", "stale", "provenance", "aliases"),
     *("copies", "counts.stated.line", "context.line"),
 }
-_CHANGES_SHOWN = 4
+_MAX_CHANGES_SHOWN = 4
 
 
 class Entry(BaseModel):
@@ -69,8 +69,10 @@ def corrections(changes_by_id: dict[str, list[Change]]) -> list[Correction]:
 
 
 def describe_changes(changes: Sequence[Change | FieldChange]) -> str:
-    hidden = len(changes) - _CHANGES_SHOWN
-    return ", ".join([*map(_describe, changes[:_CHANGES_SHOWN]), *([f"and {hidden} more"] if hidden > 0 else [])])
+    phrases = [_describe(change) for change in changes[:_MAX_CHANGES_SHOWN]]
+    if len(changes) > _MAX_CHANGES_SHOWN:
+        phrases.append(f"and {len(changes) - _MAX_CHANGES_SHOWN} more")
+    return ", ".join(phrases)
 
 
 def _describe(change: Change | FieldChange) -> str:

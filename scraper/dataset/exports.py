@@ -11,6 +11,7 @@ from pydantic_core import to_json
 from scraper.common.jsonio import Json
 from scraper.common.text import printable
 from scraper.dataset.layout import lay_out
+from scraper.dataset.paths import SLIM_ENDING
 from scraper.dataset.typescript import declare_types
 from scraper.schema.base import JsonObject
 from scraper.schema.listings import SLIM_KEYS, SLIM_MEMORY_KEYS, SlimDataset
@@ -20,7 +21,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
 def companion_names(name: str) -> list[str]:
-    return [PurePath(name).stem + ending for ending in (".schema.json", ".d.ts", ".csv", ".slim.json")]
+    return [PurePath(name).stem + ending for ending in (".schema.json", ".d.ts", SLIM_ENDING, ".csv")]
 
 
 def render_files(dataset: Dataset, name: str) -> dict[str, bytes]:
@@ -30,7 +31,7 @@ def render_files(dataset: Dataset, name: str) -> dict[str, bytes]:
 
 def render_companions(dataset: Dataset, name: str) -> dict[str, bytes]:
     types = declare_types(json_schema(Dataset), json_schema(SlimDataset)).encode()
-    contents = [render_schema(Dataset), types, _render_csv(dataset), _render_slim(dataset)]
+    contents = [render_schema(Dataset), types, _render_slim(dataset), _render_csv(dataset)]
     return dict(zip(companion_names(name), contents, strict=True))
 
 
@@ -60,7 +61,7 @@ def _render_csv(dataset: Dataset) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(csv_columns())
-    writer.writerows([_as_cell(value) for value in _columns(record).values()] for record in dataset.models)
+    writer.writerows([as_cell(value) for value in _columns(record).values()] for record in dataset.models)
     return text.getvalue().encode()
 
 
@@ -81,7 +82,7 @@ def _columns(record: Record) -> dict[str, object]:
     }
 
 
-def _as_cell(value: object) -> object:
+def as_cell(value: object) -> object:
     if not isinstance(value, str):
         return value
     # A spreadsheet that splits on semicolons would start a new cell after one.

@@ -16,7 +16,7 @@ from scraper.dataset.userfiles import describe_faults
 from scraper.schema.history import Event, FieldChange
 from scraper.schema.record import Dataset, Record
 
-_LONGEST_VALUE = 200
+_MAX_VALUE_LENGTH = 200
 
 
 def find_events(before: Iterable[Record], after: Dataset, removal_reasons: Mapping[str, str]) -> Iterator[Event]:
@@ -45,7 +45,8 @@ def parse_history(content: bytes, name: str) -> list[Event]:
     events = []
     for number, line in enumerate(content.splitlines(), 1):
         try:
-            events += [Event.model_validate(parse_object(line, "it"))] if line.strip() else []
+            if line.strip():
+                events.append(Event.model_validate(parse_object(line, "it")))
         except (BadInputError, ValidationError) as error:
             fault = describe_faults(error)[0] if isinstance(error, ValidationError) else "it is not a JSON object"
             raise CensusError(f"{name} is damaged at line {number} ({fault}); repair or delete that line.") from None
@@ -85,7 +86,8 @@ def changes_since(events: Iterable[Event], start: datetime) -> tuple[Diff, dict[
     for story in stories.values():
         entry = Entry.model_validate(story.last, from_attributes=True)
         if story.last.change == "removed":
-            removed += [] if story.is_new else [entry]
+            if not story.is_new:
+                removed.append(entry)
         elif story.came_back:
             added.append(entry)
         else:
@@ -108,4 +110,4 @@ def _abridge(change: Change) -> FieldChange:
 
 def _is_plain(value: Any) -> bool:
     is_flat = all(isinstance(item, str) for item in value) if isinstance(value, list) else True
-    return is_flat and not isinstance(value, dict | tuple) and len(str(value)) <= _LONGEST_VALUE
+    return is_flat and not isinstance(value, dict | tuple) and len(str(value)) <= _MAX_VALUE_LENGTH

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from urllib.parse import SplitResult, urlsplit
 
 from scraper.common.errors import CensusError, NotFoundError, UsageError
@@ -11,6 +11,7 @@ from scraper.dataset.dates import parse_moment
 from scraper.dataset.history import parse_history
 from scraper.dataset.paths import DATASET, HISTORY_NAME
 from scraper.dataset.read import parse_dataset
+from scraper.dataset.side_files import prefixed
 from scraper.dataset.userfiles import read_user_file
 from scraper.schema.history import Event
 from scraper.schema.record import Dataset
@@ -25,6 +26,10 @@ _DAYS_WORTH_A_MENTION = 14
 class _File:
     path: Path
     name: str
+
+    @property
+    def stem(self) -> str:
+        return self.path.stem
 
     def read(self) -> bytes:
         return read_user_file(self.path, CensusError)
@@ -42,6 +47,10 @@ class _Address:
     def name(self) -> str:
         """Without the password or the signature that it may hold."""
         return self.url._replace(netloc=self.url.netloc.rpartition("@")[2], query="").geturl()
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(self.url.path).stem
 
     def read(self) -> bytes:
         # Imported here because work on a file shouldn't wait for the HTTP libraries to load.
@@ -66,15 +75,19 @@ def open_dataset(location: str | Path | None, announce: Callable[[str], None]) -
     updated = parse_moment(dataset.metadata.updated_at)
     days = max((datetime.now(UTC) - updated).days, 0) if updated and updated.timestamp() else None
     if not location or isinstance(place, _Address) or (days or 0) > _DAYS_WORTH_A_MENTION:
-        age = f"from {updated:%Y-%m-%d} ({days:,} day{'s' * (days != 1)} old)" if days is not None else "of unknown age"
+        unit = "day" if days == 1 else "days"
+        age = "of unknown age" if days is None else f"from {updated:%Y-%m-%d} ({days:,} {unit} old)"
         announce(f"Using {place.name}, {age}.")
     return dataset
 
 
 def open_history(location: str | Path | None) -> list[Event] | None:
     """The history beside that dataset, if there is one."""
-    content = _find_dataset(location).read_beside(HISTORY_NAME)
-    return None if content is None else parse_history(content, HISTORY_NAME)
+    place = _find_dataset(location)
+    for name in dict.fromkeys([prefixed(place.stem, HISTORY_NAME), HISTORY_NAME]):
+        if (content := place.read_beside(name)) is not None:
+            return parse_history(content, name)
+    return None
 
 
 def _find_dataset(location: str | Path | None) -> _File | _Address:

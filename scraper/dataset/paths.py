@@ -6,3 +6,4 @@ DATASET = Path("data/models.json")
 OVERRIDES_NAME = "overrides.json"
 HISTORY_NAME = "changes.jsonl"
 ABSENT_NAME = "absent.json"
+SLIM_ENDING = ".slim.json"

@@ -10,13 +10,16 @@ from filelock import FileLock, Timeout
 
 from scraper.common.errors import CensusError
 from scraper.common.ids import key_of
+from scraper.common.jsonio import Json
 from scraper.dataset.absent import read_absent, render_absent
-from scraper.dataset.atomic import catch_up, write_files
+from scraper.dataset.atomic import recover_history, write_files
 from scraper.dataset.dates import timestamp
 from scraper.dataset.exports import render_files
 from scraper.dataset.history import find_events, render_history
 from scraper.dataset.paths import ABSENT_NAME, HISTORY_NAME
 from scraper.dataset.read import parse_dataset, publishing_order
+from scraper.dataset.side_files import separate_side_files, side_file
+from scraper.dataset.upgrade import writable
 from scraper.dataset.userfiles import read_if_filled, read_own_list
 from scraper.schema.record import SCHEMA_VERSION, Dataset, Metadata, Record
 from scraper.schema.skips import SKIPS_FILE, Skip, SkipList
@@ -35,14 +38,13 @@ _OUR_SENTENCES = re.compile(rf"^(?:Records (?:{'|'.join(_SOURCES.values())}): [\
 class Store:
     def __init__(self, output: Path) -> None:
         self._output = output
-        self._absent_path = output.with_name(ABSENT_NAME)
-        self._history_path = output.with_name(HISTORY_NAME)
+        self._absent_path = side_file(output, ABSENT_NAME)
+        self._history_path = side_file(output, HISTORY_NAME)
+        self._skips_path = side_file(output, SKIPS_FILE)
         self._last = parse_dataset(content, str(output)) if (content := read_if_filled(output)) else None
         self._history = read_if_filled(self._history_path) or b""
         self.records = self._last.models if self._last else []
-        skips = read_own_list(
-            output.with_name(SKIPS_FILE), SkipList, "skip list", "delete it, and a refresh rebuilds it"
-        )
+        skips = read_own_list(self._skips_path, SkipList, "skip list", "delete it, and a refresh rebuilds it")
         self.skips = skips.models if skips else []
         self.absent = read_absent(self._absent_path)
 
@@ -70,19 +72,34 @@ class Store:
     ) -> None:
         """A later save of the same run replaces this one's lines of history, so each change is there once."""
         skip_list = SkipList(models=sorted(skips, key=lambda skip: skip.id))
-        files = {SKIPS_FILE: skip_list.model_dump_json(indent=2, exclude_none=True).encode() + b"\n"}
+        files = {self._skips_path: skip_list.model_dump_json(indent=2, exclude_none=True).encode() + b"\n"}
         # At every moment, the dataset or the list of absent models has each record.
         absent_then_or_now = {key_of(record.id): record for record in (*self.absent, *absent)}
         if absent_then_or_now:
-            files[ABSENT_NAME] = render_absent(absent_then_or_now.values())
-        files |= render_files(dataset, self._output.name)
+            files[self._absent_path] = render_absent(absent_then_or_now.values())
+        files |= self._render(dataset)
         news = render_history(find_events(self.records, dataset, removal_reasons))
         ends_mid_line = news and self._history and not self._history.endswith(b"\n")
-        files[HISTORY_NAME] = self._history + (b"\n" if ends_mid_line else b"") + news
-        contents = {self._output.with_name(name): content for name, content in files.items()}
-        write_files(contents, follower=self._history_path)
+        files[self._history_path] = self._history + (b"\n" if ends_mid_line else b"") + news
+        write_files(files, self._history_path)
         if len(absent) < len(absent_then_or_now):
             write_files({self._absent_path: render_absent(absent)})
+
+    def add_unrecognised(self, values_by_id: Mapping[str, Json]) -> None:
+        """Keep a person's values in the saved records' `provenance.unrecognised`."""
+
+        def with_values(record: Record) -> Record:
+            values = record.provenance.unrecognised | writable(values_by_id[record.id])
+            provenance = record.provenance.model_copy(update={"unrecognised": values})
+            return record.model_copy(update={"provenance": provenance})
+
+        if self._last:
+            models = [with_values(record) if record.id in values_by_id else record for record in self.records]
+            write_files(self._render(self._last.model_copy(update={"models": models})))
+
+    def _render(self, dataset: Dataset) -> dict[Path, bytes]:
+        files = render_files(dataset, self._output.name)
+        return {self._output.with_name(name): content for name, content in files.items()}
 
     def _describe_source(self, models: list[Record]) -> str:
         origins, last_origins = _count_origins(models), _count_origins(self.records)
@@ -114,7 +131,8 @@ def locked(output: Path, patience: float, announce: Callable[[str], None]) -> It
     except OSError as error:
         raise CensusError(f"Can't write to {output.parent}: {error.strerror}; choose another --output.") from None
     try:
-        catch_up(output.with_name(HISTORY_NAME), leader=output)
+        recover_history(side_file(output, HISTORY_NAME), output)
+        separate_side_files(output)
         yield
     finally:
         lock.release()

@@ -30,6 +30,13 @@ def read_user_file(path: Path, error_type: type[CensusError]) -> bytes:
         raise error_type(f"Can't read {path}: {error.strerror}; check the path.") from None
 
 
+def read_as_utf8(path: Path) -> bytes:
+    """The file without its BOM, in whichever Unicode encoding an editor has saved it."""
+    content = read_user_file(path, CensusError)
+    encoding = json.detect_encoding(content)
+    return content if encoding == "utf-8" else content.decode(encoding, errors="replace").encode()
+
+
 def is_blank(content: bytes) -> bool:
     rest = content.removeprefix(codecs.BOM_UTF8)
     return not rest or rest.isspace()

@@ -16,8 +16,9 @@ from scraper.schema.history import Event
 from scraper.schema.record import Dataset
 from scraper.site.changes import render_changes
 from scraper.site.feed import FEED_FILE, render_feed
+from scraper.site.folder import save_site
 from scraper.site.planning import render_planning
-from scraper.site.static_api import remove_departed, render_api
+from scraper.site.static_api import render_api
 
 _FOLDER_URL = re.compile(r"https?://[^\s/?#]+[^\s?#]*", re.IGNORECASE)
 
@@ -26,6 +27,7 @@ _FOLDER_URL = re.compile(r"https?://[^\s/?#]+[^\s?#]*", re.IGNORECASE)
 def build_site(dataset: Dataset, out: Path, *, history: Sequence[Event] = (), base_url: str | None = None) -> None:
     """Write the explorer, its feed, the dataset and its static API into `out`, leaving other files there alone.
 
+    Raises `UsageError`, with nothing written, if that would replace a file that no build wrote.
     `base_url` is the address at which `out` will be served. Only the feed uses it, to make its links absolute.
     """
     contents = {
@@ -38,11 +40,7 @@ def build_site(dataset: Dataset, out: Path, *, history: Sequence[Event] = (), ba
         **render_api(dataset, history),
     }
     try:
-        remove_departed(out, contents)
-        for folder in {name.rpartition("/")[0] for name in contents}:
-            (out / folder).mkdir(parents=True, exist_ok=True)
-        for name, content in contents.items():
-            (out / name).write_bytes(content)
+        save_site(out, contents)
     except OSError as error:
         raise CensusError(f"cannot write the site to {error.filename or out}: {error.strerror}") from None
 

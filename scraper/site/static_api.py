@@ -2,15 +2,11 @@
 
 import hashlib
 import re
-from collections.abc import Container, Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 from pydantic_core import to_json
 
-from scraper.common.errors import BadInputError
 from scraper.common.ids import is_model_id, key_of
-from scraper.common.jsonio import parse_object
 from scraper.dataset.exports import json_schema, render_schema
 from scraper.dataset.typescript import declare_types
 from scraper.schema.base import JsonObject
@@ -22,8 +18,6 @@ from scraper.site.index import index_entry
 
 INDEX_FILE = "api/index.json"
 _RECORDS, _HISTORIES = "api/models", "api/changes"
-# A key that only a file of ours has, by folder.
-_MARKS = {_RECORDS: "provenance", _HISTORIES: "events"}
 _SCHEMAS: dict[str, type[JsonObject]] = {"index": Index, "model": Record, "changes": ModelHistory}
 # Windows has devices of these names and drops a folder's last dot, Jekyll hides `_x`, and `x.json` is a file's name.
 _UNSAFE = re.compile(r"(?:^|/)(?:_|(?:con|prn|aux|nul|com\d|lpt\d)(?:[./]|$))|\.(?:json)?/", re.IGNORECASE)
@@ -65,7 +59,7 @@ def record_files(dataset: Dataset) -> dict[str, Record]:
     for record in sorted(dataset.models, key=lambda record: key_of(record.id)):
         is_plain = is_model_id(record.id) and not _UNSAFE.search(record.id) and key_of(record.id) not in taken
         taken.add(key_of(record.id))
-        records[f"{record.id}.json" if is_plain else _hashed_name(record.id)] = record
+        records[f"{record.id}.json" if is_plain else hashed_name(record.id)] = record
     return records
 
 
@@ -74,27 +68,6 @@ def edition_of(dataset: Dataset) -> str:
     return hashlib.sha256(names.encode(errors="backslashreplace")).hexdigest()[:12]
 
 
-def remove_departed(out: Path, current: Container[str]) -> None:
-    """Delete the files that an earlier build wrote for models which have gone. Each is known by its content."""
-    for path in list(_departed(out, current)):
-        path.unlink()
-        with suppress(OSError):  # unless others are left in it
-            path.parent.rmdir()
-
-
-def _departed(out: Path, current: Container[str]) -> Iterator[Path]:
-    for folder, mark in _MARKS.items():
-        for path in (out / folder).rglob("*.json"):
-            name = path.relative_to(out / folder).as_posix()
-            if f"{folder}/{name}" in current:
-                continue
-            with suppress(BadInputError, OSError):
-                content = parse_object(path.read_bytes(), name)
-                model_id = str(content.get("id"))
-                if mark in content and name in (f"{model_id}.json", _hashed_name(model_id)):
-                    yield path
-
-
-def _hashed_name(model_id: str) -> str:
+def hashed_name(model_id: str) -> str:
     """In a folder that no publisher can be called."""
     return f"-/{hashlib.sha256(model_id.encode(errors='backslashreplace')).hexdigest()[:24]}.json"

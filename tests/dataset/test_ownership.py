@@ -1,5 +1,7 @@
 """A refresh replaces only the files that it wrote, or that are empty."""
 
+import csv
+import io
 import json
 
 import pytest
@@ -59,6 +61,44 @@ def test_a_table_is_the_sites_once_it_has_added_a_column(project):
     header, row = project.files["models.csv"].decode().splitlines()
     put(project, "models.csv", f"{header},price\n{row},3\n")
     assert "models.csv" in project.run(expect=2).err
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda row: f"{row}\nmine/closed,Closed,400",
+        lambda row: f"{row}\n,,6.74,total",
+        lambda row: f"{row}\n{row}",
+        lambda row: f"{row},3 dollars",
+        lambda row: row.replace("6.74", "7", 1),
+    ],
+    ids=["a model", "a sum", "a second row", "a column with no heading", "a corrected size"],
+)
+def test_a_table_is_a_persons_once_they_have_added_to_it(project, edit):
+    project.run()
+    header, row = project.files["models.csv"].decode().splitlines()
+    put(project, "models.csv", f"{header}\n{edit(row)}\n")
+    before, error = project.files, project.run(expect=2).err
+    assert ("data/models.csv" in error, "overrides" in error, project.files) == (True, True, before)
+
+
+@pytest.mark.parametrize(("delimiter", "size"), [(",", "6.740"), (";", "6,74"), ("\t", "6.74")])
+def test_a_table_that_a_spreadsheet_has_only_saved_stays_ours(project, delimiter, size):
+    project.run()
+    written, saved = project.files["models.csv"], io.StringIO()
+    rows = [[size if cell == "6.74" else cell for cell in row] for row in csv.reader(written.decode().splitlines())]
+    csv.writer(saved, delimiter=delimiter, quoting=csv.QUOTE_ALL).writerows([*rows, [""] * 40])
+    project.output.with_name("models.csv").write_bytes(saved.getvalue().encode("utf-8-sig"))
+    project.run()
+    assert project.files["models.csv"] == written
+
+
+@pytest.mark.parametrize("name", ["models.json", "models.slim.json"])
+def test_the_table_stays_ours_when_another_file_is_deleted(project, name):
+    project.run()
+    project.output.with_name(name).unlink()
+    project.run()
+    assert name in project.files
 
 
 def test_empty_files_are_filled(project):

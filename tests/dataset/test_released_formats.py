@@ -13,9 +13,10 @@ from scraper.dataset.store import Store
 from scraper.refresh.settings import load_settings
 from tests.samples import model
 
-# By the releases 03a03aa and 1449f5d.
+# By the releases 03a03aa, 1449f5d and 29bfb6b.
 RELEASES = sorted(Path(__file__).parent.glob("version-*"))
-LATEST = RELEASES[-1]
+WITH_HISTORY = [folder for folder in RELEASES if (folder / "changes.jsonl").exists()]
+WITH_ABSENT = Path(__file__).parent / "version-1-with-absent"
 
 
 def holds(whole, part):
@@ -51,15 +52,26 @@ def test_a_refresh_takes_them_for_its_own_and_loses_nothing(project, hub, folder
     assert project.files["changes.jsonl"].startswith(history)
 
 
-def test_a_stored_history_opens_whole():
-    lines = (LATEST / "changes.jsonl").read_bytes().splitlines()
-    events = [event.model_dump(mode="json") for event in open_history(LATEST)]
+@pytest.mark.parametrize("folder", WITH_HISTORY, ids=lambda folder: folder.name)
+def test_a_stored_history_opens_whole(folder):
+    lines = (folder / "changes.jsonl").read_bytes().splitlines()
+    events = [event.model_dump(mode="json") for event in open_history(folder)]
     assert holds(events, list(map(json.loads, lines)))
     assert {event["change"] for event in events} == {"added", "renamed", "removed"}
 
 
+def test_a_model_that_was_stored_as_absent_opens_whole_and_returns_with_its_own_keys(project, hub):
+    stored = json.loads((WITH_ABSENT / "absent.json").read_bytes())["models"]
+    assert holds([record.model_dump(mode="json") for record in Store(WITH_ABSENT / "models.json").absent], stored)
+    shutil.copytree(WITH_ABSENT, project.output.parent)
+    for name in ("acme/seven", "acme/second", "acme/private"):
+        hub.add(model(name))
+    project.run()
+    assert project.records["acme/private"]["tier"] == 3
+
+
 def test_a_persons_own_key_that_is_now_one_of_ours_is_kept():
-    document = json.loads((LATEST / "models.json").read_bytes())
+    document = json.loads((Path(__file__).parent / "version-1-with-history/models.json").read_bytes())
     own = {"copies": ["nas-1", "nas-2"], "loading": "slow", "conversational": "mostly"}
     document["models"][0] |= own
     record = parse_dataset(json.dumps(document).encode(), "it").models[0]

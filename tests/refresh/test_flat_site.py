@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from scraper.dataset.flat_rows import spaced_name
+from scraper.flat.rows import spaced_name
 from scraper.refresh.settings import load_settings
 from scripts.loopback_hub import refusal
 from tests.samples import SEVEN_B, commit, llama, model, summary
@@ -184,6 +184,42 @@ def test_rows_that_we_have_no_record_for(site, hub):
     assert "Kept other/model unchanged" in errors
     site.refresh("--prune")
     assert names.keys() - site.rows.keys() == {"other/model"}
+
+
+def test_a_manual_size_that_a_count_replaces_is_kept_in_the_record(site, project, hub):
+    size = {"parameters_billion": 7.77, "active_parameters_billion": 2, "param_source": "manual_override"}
+    site.hold(row("acme/steady", **size))
+    site.refresh("--dry-run")
+    assert "the manual size of acme/steady" in site.refresh().err
+    assert site.rows["acme/steady"]["parameters_billion"] == 6.74
+    commit(hub.models["acme/steady"], llama(num_hidden_layers=33))
+    assert "manual size" not in site.refresh().err
+    assert project.records["acme/steady"]["provenance"]["unrecognised"] == size
+    project.run("validate")
+
+
+def test_a_manual_size_waits_with_a_row_that_is_left_out(site, project):
+    size = {"parameters_billion": 7.77, "param_source": "manual_override"}
+    site.hold(row("acme/steady", **size))
+    project.override({"id": "acme/steady", "exclude": True})
+    site.refresh()
+    assert site.rows == {}
+    project.override()
+    site.refresh()
+    assert project.records["acme/steady"]["provenance"]["unrecognised"] == size
+
+
+@pytest.mark.parametrize(
+    ("size", "is_first", "largest"),
+    [("70.5", True, 71), (" 70.5B", True, 71), ("1.2T", True, 1200), ("3", False, 7)]
+    + [(unreadable, False, 7) for unreadable in ("large", "", "inf", float("inf"), True, None, [70])],
+)
+def test_a_size_in_text_sorts_as_its_number_and_stays_as_it_was_written(site, size, is_first, largest):
+    site.configure(params={})
+    site.hold(row("acme/closed", parameters_billion=size, param_source="manual_override"))
+    site.refresh()
+    assert (next(iter(site.rows)) == "acme/closed", site.rows["acme/closed"]["parameters_billion"]) == (is_first, size)
+    assert site.document["metadata"]["paramRange"] == {"min": 0, "max": largest}
 
 
 def test_a_models_own_keys_wait_while_it_is_left_out(site, project, hub):

@@ -9,22 +9,24 @@ from scraper.common.units import show_billions
 from scraper.dataset.diff import Correction, Diff, Entry, describe_changes
 
 
-def as_text(diff: Diff, removal_reasons: Mapping[str, str] | None = None, most: int | None = None) -> Iterator[str]:
+def as_text(diff: Diff, removal_reasons: Mapping[str, str] | None = None, max_rows: int | None = None) -> Iterator[str]:
     for title, count, rows in _sections(diff, removal_reasons or {}):
         yield f"{title} ({count:,}):"
-        yield from (f"  {name}: {detail}" for name, detail in islice(rows, most))
-        if most and count > most:
-            yield f"  and {count - most:,} more"
+        yield from (f"  {name}: {detail}" for name, detail in islice(rows, max_rows))
+        if max_rows and count > max_rows:
+            yield f"  and {count - max_rows:,} more"
     if not (diff.added or diff.removed or diff.corrected):
         yield "No models were added, removed or corrected."
 
 
-def as_markdown(diff: Diff, removal_reasons: Mapping[str, str] | None = None, most: int | None = None) -> Iterator[str]:
+def as_markdown(
+    diff: Diff, removal_reasons: Mapping[str, str] | None = None, max_rows: int | None = None
+) -> Iterator[str]:
     for title, count, rows in _sections(diff, removal_reasons or {}):
         yield from (f"### {title} ({count:,})", "", "| Model | Details |", "|---|---|")
-        yield from (f"| {markdown(name)} | {markdown(detail)} |" for name, detail in islice(rows, most))
-        if most and count > most:
-            yield f"| and {count - most:,} more | |"
+        yield from (f"| {markdown(name)} | {markdown(detail)} |" for name, detail in islice(rows, max_rows))
+        if max_rows and count > max_rows:
+            yield f"| and {count - max_rows:,} more | |"
         yield ""
     if not (diff.added or diff.removed or diff.corrected):
         yield "No models were added, removed or corrected."

@@ -1,0 +1,1 @@
+"""An existing site's own list of models, which a refresh keeps current."""
