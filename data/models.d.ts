@@ -76,7 +76,7 @@ export interface Copy {
   format: string | null;
   /** Its GGUF quantisations, smallest first. Empty for a checkpoint, and where only the id is known. */
   variants: Array<Variant>;
-  /** The size of its GGUF file with the vision or audio towers. */
+  /** The size of its GGUF file with the vision or audio encoders. */
   projector_bytes: number | null;
   /** The size of a checkpoint's weight files. Null for GGUF, and where only the id is known. */
   weight_bytes: number | null;
@@ -100,9 +100,9 @@ export interface Counts {
 
 /** The count worked out from the config. */
 export interface Estimated {
-  /** Parameters with tied weights once and towers included, without buffers or multi-token-prediction layers. */
+  /** Parameters with tied weights once and encoders included, without buffers or multi-token-prediction layers. */
   total: number;
-  /** `total` without the vision and audio towers. */
+  /** `total` without the vision and audio encoders. */
   language: number;
   /** `language` with only the routed experts that one token uses. */
   active: number;
@@ -131,7 +131,7 @@ export interface Gguf {
 export interface Inherited {
   /** The base model. */
   id: string;
-  /** The base model's computed total, without its towers. */
+  /** The base model's computed total, without its encoders. */
   total: number;
   /** The base model's active parameters. */
   active: number | null;
@@ -352,7 +352,7 @@ export interface ModelRecord {
   quantization: Quantization | null;
   /** Each GGUF quantisation that the repository publishes, smallest first. */
   variants: Array<Variant>;
-  /** The size of the GGUF file with the vision or audio towers, which no variant includes. */
+  /** The size of the GGUF file with the vision or audio encoders, which no variant includes. */
   projector_bytes: number | null;
   /** Quantised copies that other accounts publish, the preferred one first. */
   copies: Array<Copy>;
@@ -415,6 +415,8 @@ export interface Structure {
   after?: Array<number>;
   /** Vision and audio encoders, summed by role. */
   towers?: Array<number>;
+  /** Whether this is a multimodal model's checkpoint without any of its encoders. Absent: false. */
+  omits_encoders?: boolean;
   /** Why the blocks don't give the cache's size, if they don't. */
   cache_unknown_reason?: string | null;
 }
@@ -477,8 +479,10 @@ export interface StructureBlock {
   attention?: StructureAttention | null;
   /** Absent unless the block keeps a state of fixed size. */
   state?: StructureState | null;
-  /** For towers, those of the encoder that holds the most. Absent elsewhere, and where they are unknown. */
+  /** In `towers`, those of the encoder that holds the most. Absent elsewhere, and where they are unknown. */
   activations?: StructureActivations | null;
+  /** Whether its `lookup` weights are n-gram tables, which an engine can keep in the host's RAM. Absent: false. */
+  ngram_tables?: boolean;
 }
 
 /** What a recurrent or convolving block keeps for one sequence, whatever its length. */

@@ -41,7 +41,7 @@ def count(config: Mapping[str, Any]) -> Estimated:
 
 def explain(model: str | Path, *, verify_weights: bool = False, overrides: str | Path | None = None) -> Record:
     """A fresh record of a folder, a config file, a Hub id or a Hub URL, corrected by the `overrides` file."""
-    from scraper.refresh.single import derive_one  # slow to load, and `fit` derives nothing
+    from scraper.lookup.single import derive_one  # slow to load, and `fit` derives nothing
 
     path = None if overrides is None else Path(overrides)
     return derive_one(
@@ -98,7 +98,7 @@ def fit(
 
 
 def _source(model: str | Path | Record, dataset: str | Path | Dataset | None, request: Request) -> Source:
-    from scraper.refresh.lookup import find_model
+    from scraper.lookup.find import find_model
 
     wants_copies = request.quant not in (None, PUBLISHED)
     found = find_model(model, dataset, with_relatives=wants_copies, announce=_log.warning)

@@ -9,7 +9,8 @@ import pytest
 from huggingface_hub import constants
 
 from scraper.cli import main
-from scraper.refresh import examine, standing
+from scraper.lookup import examine
+from scraper.refresh import standing
 from scripts.loopback_hub import LoopbackHub
 
 CHECKOUT = Path(__file__).parent.parent

@@ -58,7 +58,7 @@ def refresh(
     from scraper.dataset.overrides import load_overrides
     from scraper.refresh.request import Request, read_flags, read_names, read_output
     from scraper.refresh.run import refresh as run_refresh
-    from scraper.refresh.settings import load_settings
+    from scraper.settings.load import load_settings
 
     models, authors = read_names(model or [], author or [], of_folders=from_dir is not None)
     dataset = read_output(output)

@@ -20,7 +20,7 @@ def explain(
     from rich.console import Console
 
     from scraper.cli.views.explain import render_explanation
-    from scraper.refresh.single import derive_one
+    from scraper.lookup.single import derive_one
 
     derived = derive_one(model, verify_weights=verify_weights, dataset=DATASET, overrides=overrides, announce=tell)
     record = derived.record

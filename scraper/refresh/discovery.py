@@ -11,7 +11,7 @@ from scraper.fetch.folder import Folders
 from scraper.fetch.retries import TransientError
 from scraper.fetch.source import Source
 from scraper.fetch.tasks import for_each
-from scraper.refresh.fingerprint import logic_fingerprint
+from scraper.lookup.fingerprint import logic_fingerprint
 from scraper.refresh.ledger import Ledger
 from scraper.refresh.request import Request
 from scraper.schema.evidence import Repository

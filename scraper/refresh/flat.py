@@ -16,11 +16,9 @@ from scraper.refresh.ledger import Ledger
 from scraper.refresh.removals import refuse_to_lose
 from scraper.refresh.request import Request
 from scraper.refresh.selection import Selection
-from scraper.refresh.settings import Filters
 from scraper.schema.record import Dataset, Record
 from scraper.schema.skips import Skip
-
-__all__ = ["FlatKeeper", "FlatUpdate", "ids_to_confirm"]
+from scraper.settings.load import Filters
 
 # The other skips say only that we can't count the model.
 _VERDICTS = ("size", "age", "excluded", "not_a_language_model")
@@ -98,7 +96,7 @@ class FlatKeeper:
         return self._reject_publisher(record.id) or self._retains.reject_record(record)
 
     def reject_unrecorded(self, key: str, row: Json) -> Skip | None:
-        if (override := self._ledger.overrides.get(key)) and override.exclude:
+        if self._ledger.exclusion_of(key):
             return _exclusion(key, "the overrides file excludes it")
         if is_typed_in(row):
             return None

@@ -7,8 +7,8 @@ from scraper.common.errors import CensusError
 from scraper.common.ids import key_of
 from scraper.dataset.diff import Diff, compare
 from scraper.dataset.store import Store
+from scraper.flat.update import FlatUpdate
 from scraper.refresh.discovery import Discovery
-from scraper.refresh.flat import FlatUpdate
 from scraper.refresh.ledger import Ledger
 from scraper.refresh.request import Request
 from scraper.schema.record import Dataset

@@ -14,8 +14,8 @@ from scraper.dataset.exports import companion_names
 from scraper.dataset.overrides import Override
 from scraper.dataset.paths import ABSENT_NAME, DATASET, HISTORY_NAME, OVERRIDES_NAME
 from scraper.dataset.userfiles import describe_faults
-from scraper.refresh.settings import Filters, Settings
 from scraper.schema.skips import SKIPS_FILE
+from scraper.settings.load import Filters, Settings
 
 _RESERVED = (SKIPS_FILE, OVERRIDES_NAME, HISTORY_NAME, ABSENT_NAME)
 

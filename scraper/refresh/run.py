@@ -13,11 +13,11 @@ from scraper.fetch.cached_hub import CachedHub
 from scraper.fetch.folder import Folders
 from scraper.fetch.source import Source
 from scraper.fetch.tasks import for_each
+from scraper.lookup.connection import connect
+from scraper.lookup.examine import Examiner
 from scraper.refresh.additions import add_manual_records
-from scraper.refresh.connection import connect
 from scraper.refresh.copies import CopyFinder
 from scraper.refresh.discovery import Discovery, discover_folders, discover_on_hub
-from scraper.refresh.examine import Examiner
 from scraper.refresh.flat import FlatKeeper, ids_to_confirm
 from scraper.refresh.ledger import Ledger
 from scraper.refresh.removals import apply_removals, keep_the_unconfirmed, refuse_mass_removal
@@ -55,7 +55,14 @@ async def _discover_and_update(request: Request, store: Store, observer: Observe
             source = Folders.under(request.from_dir)
             found = await discover_folders(source, request)
         else:
-            source = hub = await stack.enter_async_context(connect(request, observer.announce))
+            connection = connect(
+                request.settings,
+                observer.announce,
+                cache_dir=request.cache_dir,
+                dry_run=request.dry_run,
+                refetch=request.full,
+            )
+            source = hub = await stack.enter_async_context(connection)
             if request.publishers:
                 observer.announce("Reading the publishers' listings.")
             found = await discover_on_hub(hub, request, ledger, unrecorded)

@@ -10,10 +10,10 @@ from scraper.records.relevance import why_irrelevant
 from scraper.records.sources import summary_total
 from scraper.refresh.ledger import Ledger
 from scraper.refresh.request import Request
-from scraper.refresh.settings import Filters
 from scraper.schema.evidence import Repository
 from scraper.schema.record import Record
 from scraper.schema.skips import Skip, SkipCode
+from scraper.settings.load import Filters
 
 # A headline can be a card's rounding above the Hub's summary, and far below one that counts masks, copies and drafts.
 _MAX_ABOVE_SUMMARY = 1.1

@@ -1,11 +1,11 @@
 """When the last record is kept: if nothing has changed, or if the new one lacks a file that could not be read."""
 
+from scraper.lookup.fingerprint import listing_fingerprint, logic_fingerprint
 from scraper.records.build import GATED, HOW_TO_GET_ACCESS, LISTED_KEYS
 from scraper.records.card_facts import BROKEN_METADATA, SEVERAL_LICENSES, license_warnings
 from scraper.records.derive import GATED_REASON
 from scraper.records.headline import pick_reference
 from scraper.records.lineage import find_license, find_licenses
-from scraper.refresh.fingerprint import listing_fingerprint, logic_fingerprint
 from scraper.schema.evidence import CARD_FILE, Evidence, Repository, Unread
 from scraper.schema.record import Notice, Provenance, Record
 from scraper.schema.skips import Skip

@@ -3,8 +3,8 @@
 from scraper.common.errors import InvalidTokenError
 from scraper.common.ids import key_of
 from scraper.common.text import printable
+from scraper.lookup.examine import Examination, Examiner, fingerprints
 from scraper.records.derive import Rejection
-from scraper.refresh.examine import Examination, Examiner, fingerprints
 from scraper.refresh.ledger import Ledger
 from scraper.refresh.request import Request
 from scraper.refresh.selection import Selection, headline_count, skip_of

@@ -16,7 +16,7 @@ class Copy(JsonObject):
     variants: list[Variant] = Field(default_factory=list)
     """Its GGUF quantisations, smallest first. Empty for a checkpoint, and where only the id is known."""
     projector_bytes: NonNegativeInt | None = None
-    """The size of its GGUF file with the vision or audio towers."""
+    """The size of its GGUF file with the vision or audio encoders."""
     weight_bytes: NonNegativeInt | None = None
     """The size of a checkpoint's weight files. Null for GGUF, and where only the id is known."""
     revision: str | None = None

@@ -135,7 +135,7 @@ class Record(FlatRecord):
     variants: list[Variant] = Field(default_factory=list)
     """Each GGUF quantisation that the repository publishes, smallest first."""
     projector_bytes: NonNegativeInt | None = None
-    """The size of the GGUF file with the vision or audio towers, which no variant includes."""
+    """The size of the GGUF file with the vision or audio encoders, which no variant includes."""
     copies: list[Copy] = Field(default_factory=list)
     """Quantised copies that other accounts publish, the preferred one first."""
     counts: Counts = Counts()

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from scraper.refresh.settings import load_settings
+from scraper.settings.load import load_settings
 from scripts.loopback_hub import refusal
 from tests.samples import SEVEN_B, commit, lay_out, llama, model
 

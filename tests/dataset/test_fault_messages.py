@@ -5,7 +5,7 @@ from pydantic import ValidationError
 
 from scraper.dataset.overrides import Override
 from scraper.dataset.userfiles import describe_faults
-from scraper.refresh.settings import Settings
+from scraper.settings.load import Settings
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from scraper.dataset.locate import open_history
 from scraper.dataset.overrides import load_overrides
 from scraper.dataset.read import parse_dataset
 from scraper.dataset.store import Store
-from scraper.refresh.settings import load_settings
+from scraper.settings.load import load_settings
 from tests.samples import model
 
 # By the releases 03a03aa, 1449f5d and 29bfb6b.

@@ -97,7 +97,7 @@ def test_a_run_that_dies_before_it_clears_the_list_does_no_harm(project, hub, mo
     hide_for_two_runs(project.run, hidden)
     write_files = store.write_files
     with monkeypatch.context() as patch:
-        patch.setattr(store, "write_files", lambda files, follower=None: follower and write_files(files))
+        patch.setattr(store, "write_files", lambda files, history=None: history and write_files(files))
         project.run()
     assert b"acme/a" in project.files["absent.json"]
     annotate(project, "acme/a", tier=3)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from scraper.refresh.settings import load_settings
+from scraper.settings.load import load_settings
 from scripts.loopback_hub import Model, Response, refusal
 from tests.samples import SEVEN_B, commit, llama, model
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from scraper.flat.rows import spaced_name
-from scraper.refresh.settings import load_settings
+from scraper.settings.load import load_settings
 from scripts.loopback_hub import refusal
 from tests.samples import SEVEN_B, commit, llama, model, summary
 

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import scraper
-from scraper.refresh.fingerprint import DERIVING_PARTS, logic_fingerprint
+from scraper.lookup.fingerprint import DERIVING_PARTS, logic_fingerprint
 from tests.samples import TINY, commit, llama, model, safetensors, summary, tiny_llama
 
 

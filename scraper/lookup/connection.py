@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
 
 from scraper.common.limits import MB
 from scraper.fetch.cache import Cache, default_folder
@@ -9,15 +10,21 @@ from scraper.fetch.cached_hub import CachedHub
 from scraper.fetch.endpoint import Endpoint
 from scraper.fetch.hub import Hub
 from scraper.fetch.transport import Pacing
-from scraper.refresh.request import Request
+from scraper.settings.load import Settings
 
 
 @asynccontextmanager
-async def connect(request: Request, announce: Callable[[str], None]) -> AsyncIterator[CachedHub]:
-    settings, folder = request.settings, request.cache_dir or default_folder()
+async def connect(
+    settings: Settings,
+    announce: Callable[[str], None],
+    *,
+    cache_dir: Path | None = None,
+    dry_run: bool = False,
+    refetch: bool = False,
+) -> AsyncIterator[CachedHub]:
     pacing = Pacing(settings.concurrency, settings.patience_seconds, settings.timeout_seconds)
     hub = Hub(Endpoint.from_environment(), pacing, announce)
-    cache = Cache(folder, round(settings.cache_megabytes * MB), announce, keep=not request.dry_run)
-    async with aclosing(CachedHub(hub, cache, refetch=request.full)) as cached:
+    cache = Cache(cache_dir or default_folder(), round(settings.cache_megabytes * MB), announce, keep=not dry_run)
+    async with aclosing(CachedHub(hub, cache, refetch=refetch)) as cached:
         await hub.check_token()
         yield cached

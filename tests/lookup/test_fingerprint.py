@@ -2,7 +2,7 @@
 
 import pytest
 
-from scraper.refresh.fingerprint import listing_fingerprint
+from scraper.lookup.fingerprint import listing_fingerprint
 from scraper.schema.evidence import Repository
 
 

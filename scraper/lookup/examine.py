@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from scraper.common.ids import key_of
 from scraper.fetch.gather import attempt, start_evidence, with_files, with_headers
 from scraper.fetch.source import Source
+from scraper.lookup.fingerprint import listing_fingerprint, logic_fingerprint
 from scraper.records.derive import Derived, Rejection, derive
-from scraper.refresh.fingerprint import listing_fingerprint, logic_fingerprint
 from scraper.schema.evidence import CARD_FILE, Depth, Evidence, Needs, Repository, Unread
 
 

@@ -11,9 +11,9 @@ from scraper.common.ids import key_of
 from scraper.common.text import printable
 from scraper.dataset.locate import open_dataset
 from scraper.dataset.paths import DATASET
+from scraper.lookup.single import derive_one, locate
 from scraper.plan.weights.published import Relatives
 from scraper.records.headline import pick_reference
-from scraper.refresh.single import derive_one, locate
 from scraper.schema.record import Dataset, Record
 
 _SUGGESTIONS = 3

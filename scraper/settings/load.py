@@ -12,7 +12,7 @@ from scraper.common.errors import UsageError
 from scraper.common.ids import parse_model_id, parse_publisher
 from scraper.common.units import Since, parse_count, parse_since
 from scraper.dataset.userfiles import describe_faults, read_user_file
-from scraper.refresh.site_settings import read_site_settings
+from scraper.settings.site_json import read_site_settings
 
 LOCAL_SETTINGS = Path("scraper.toml")
 
@@ -63,7 +63,7 @@ class Settings(Filters):
 
 def load_settings(path: Path | None = None, *, patience_seconds: float | None = None) -> Settings:
     """The settings in `path`, else in ./scraper.toml, with the packaged value for every key that is left out."""
-    values = tomllib.loads(resources.files(__package__).joinpath("default_settings.toml").read_text("utf-8"))
+    values = tomllib.loads(resources.files(__package__).joinpath("defaults.toml").read_text("utf-8"))
     path = path or (LOCAL_SETTINGS if LOCAL_SETTINGS.exists() else None)
     own = _read_file(path) if path else {}
     # Whoever has chosen the accounts to read gets requests to no others.

@@ -23,12 +23,11 @@ from scraper.dataset.overrides import Override, follow_aliases, load_overrides
 from scraper.dataset.read import read_dataset
 from scraper.fetch.folder import Folders
 from scraper.fetch.source import Source
+from scraper.lookup.examine import Examiner
 from scraper.records.derive import Derived, Rejection
 from scraper.records.relevance import why_irrelevant
-from scraper.refresh.examine import Examiner
-from scraper.refresh.request import Request
-from scraper.refresh.settings import load_settings
 from scraper.schema.evidence import Depth
+from scraper.settings.load import load_settings
 
 T = TypeVar("T")
 
@@ -53,9 +52,7 @@ def derive_one(
     corrections, place = load_overrides(overrides, beside=dataset), locate(model)
     depth: Depth = "weights" if verify_weights else "usual"
     try:
-        derived = _run(
-            _derive_folder(place) if isinstance(place, Path) else _derive_on_hub(place, depth, dataset, announce)
-        )
+        derived = _run(_derive_folder(place) if isinstance(place, Path) else _derive_on_hub(place, depth, announce))
     except NotFoundError as error:
         raise NotFoundError(f"Can't find {place}: {error}; check the id, or set HF_TOKEN if it is private.") from None
     except CertificateError as error:
@@ -82,11 +79,11 @@ async def _derive_folder(path: Path) -> Derived:
     return await _derive(folders, folders.ids[0], "usual")
 
 
-async def _derive_on_hub(model_id: str, depth: Depth, dataset: Path, announce: Callable[[str], None]) -> Derived:
+async def _derive_on_hub(model_id: str, depth: Depth, announce: Callable[[str], None]) -> Derived:
     # Imported here because work on a folder shouldn't wait for the HTTP libraries to load.
-    from scraper.refresh.connection import connect
+    from scraper.lookup.connection import connect
 
-    async with connect(Request(dataset, load_settings()), announce) as hub:
+    async with connect(load_settings(), announce) as hub:
         return await _derive(hub, model_id, depth)
 
 
