@@ -1,3 +1,4 @@
+import gc
 import json
 import socket
 import subprocess
@@ -19,6 +20,17 @@ AMBIENT = (
     *("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "FORCE_COLOR", "COLUMNS"),
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"),
 )
+
+
+@pytest.fixture(autouse=True, scope="session")
+def garbage_is_collected_before_the_end():
+    """The commands put off collecting garbage, so millions of objects pile up in a process that runs the tests.
+
+    pytest would collect them on its way out, but xdist interrupts a worker that takes five seconds to exit. An error
+    in a finaliser would also come too late there to fail the run.
+    """
+    yield
+    gc.collect()
 
 
 @pytest.fixture(autouse=True)
