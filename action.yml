@@ -44,6 +44,9 @@ inputs:
   minutes:
     description: When to stop reading, and keep what has been read. It must be less than the job's own limit.
     default: "300"
+  python:
+    description: The path of a Python to use, on a runner that actions/setup-python does not support.
+    default: ""
 
 outputs:
   status:
@@ -88,9 +91,18 @@ runs:
         key: model-census-public-${{ github.run_id }}-${{ github.run_attempt }}
         restore-keys: model-census-public-
 
+    - id: python
+      if: inputs.cache-only != 'true' && inputs.python == ''
+      uses: actions/setup-python@a309ff8b426b58ec0e2a45f0f869d46889d02405 # v6.2.0
+      with:
+        python-version: "3.14"
+        update-environment: false
+
     - name: Install model-census
       if: inputs.cache-only != 'true'
       shell: bash
+      env:
+        PYTHON: ${{ inputs.python || steps.python.outputs.python-path }}
       run: |
         root=$GITHUB_ACTION_PATH
         # shellcheck source=scripts/environment.sh

@@ -13,7 +13,7 @@ import yaml
 
 CHECKOUT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((CHECKOUT / "action.yml").read_text())
-# What pip would install, which needs a network. scripts/check-package tries the real thing.
+# What pip would install, which needs a network. scripts/check_package.py tries the real thing.
 OFFLINE_PYTHON = f"""#!/bin/sh
 if [ "$2" = venv ]; then
     mkdir -p "$4/bin" && cp "$0" "$4/bin/python"
@@ -31,6 +31,8 @@ class Job:
     log: str = ""
     summary: str = ""
     outputs: dict = field(default_factory=dict)
+    pythons_set_up: list = field(default_factory=list)
+    programs_added: list = field(default_factory=list)  # to the path of later steps
 
 
 class Runner:
@@ -43,6 +45,11 @@ class Runner:
         self.python = root / "python"
         self.python.write_text(OFFLINE_PYTHON)
         self.python.chmod(0o755)
+        # The runner's own Python, which the Action must neither use nor hide from later steps.
+        self.programs = root / "bin"
+        self.programs.mkdir()
+        (self.programs / "python3").write_text('#!/bin/sh\n[ "$1" = -c ]\n')
+        (self.programs / "python3").chmod(0o755)
 
     def run(self, workspace, **inputs):
         """One job on a new machine."""
@@ -54,17 +61,24 @@ class Runner:
         files = {name: machine / name for name in ("GITHUB_OUTPUT", "GITHUB_PATH", "GITHUB_STEP_SUMMARY")}
         for path in files.values():
             path.touch()
-        environment = os.environ | files | {"HOME": machine, "RUNNER_TEMP": machine, "PYTHON": self.python}
+        environment = os.environ | files | {"HOME": machine, "RUNNER_TEMP": machine}
         environment |= {"GITHUB_ACTIONS": "true", "GITHUB_ACTION_PATH": self.action}
         for step in ACTION["runs"]["steps"]:
             if job.code or not _holds(step.get("if"), context):
                 continue
             values = {name: _expand(text, context) for name, text in (step.get("env") or step.get("with", {})).items()}
+            if step.get("uses", "").startswith("actions/setup-python@"):
+                job.pythons_set_up.append(values["python-version"])
+                context[f"steps.{step['id']}.outputs.python-path"] = str(self.python)
+                if values.get("update-environment") != "false":
+                    files["GITHUB_PATH"].write_text(f"{self.python.parent}\n")
+                continue
             if "uses" in step:
                 self._use_cache(step["uses"], values, machine)
                 continue
             assert (step["shell"], "${{" in step["run"]) == ("bash", False)
-            path = os.pathsep.join([*files["GITHUB_PATH"].read_text().splitlines(), os.environ["PATH"]])
+            added = files["GITHUB_PATH"].read_text().splitlines()
+            path = os.pathsep.join([*added, str(self.programs), os.environ["PATH"]])
             files["GITHUB_OUTPUT"].write_text("")
             done = subprocess.run(
                 ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", step["run"]],
@@ -77,6 +91,9 @@ class Runner:
             for line in files["GITHUB_OUTPUT"].read_text().splitlines():
                 name, _, value = line.partition("=")
                 context[f"steps.{step['id']}.outputs.{name}"] = value
+        added = files["GITHUB_PATH"].read_text().splitlines()
+        on_the_path = (file for folder in added for file in Path(folder).iterdir())
+        job.programs_added = [file.name for file in on_the_path if os.access(file, os.X_OK)]
         job.summary = files["GITHUB_STEP_SUMMARY"].read_text()
         job.outputs = {name: _expand(output["value"], context) for name, output in ACTION["outputs"].items()}
         return job
@@ -95,9 +112,12 @@ class Runner:
 
 def _expand(text, context):
     def value(match):
-        return context.get(match[1], "") if match[1].startswith("steps.") else context[match[1]]
+        values = (
+            context.get(name, "") if name.startswith("steps.") else context[name] for name in match[1].split(" || ")
+        )
+        return next(filter(None, values), "")
 
-    return re.sub(r"\$\{\{ (.*?) \}\}", value, text)
+    return re.sub(r"\$\{\{ (.*?) \}\}", value, str(text).lower() if isinstance(text, bool) else text)
 
 
 def _holds(condition, context):

@@ -92,6 +92,18 @@ def test_the_cache_is_restored_and_can_be_touched_alone(repository, hub):
     assert (hub.files_asked_for(), repository.read()["metadata"]["count"]) == ([], 1)
 
 
+def test_it_sets_up_a_python_that_ci_tests_and_later_steps_keep_theirs(repository):
+    job = repository.run()
+    ci = yaml.safe_load((CHECKOUT / ".github/workflows/ci.yml").read_text())
+    assert job.pythons_set_up == ci["jobs"]["check"]["strategy"]["matrix"]["python"][-1:]
+    assert job.programs_added == ["model-census"]
+
+
+def test_a_python_that_is_named_is_the_only_one_tried(repository):
+    assert repository.run(python=str(repository.runner.python)).pythons_set_up == []
+    assert "/no/such/python is not one" in repository.run(python="/no/such/python", expect=2).log
+
+
 async def never_answer(writer):
     await asyncio.Event().wait()
 
