@@ -37,7 +37,12 @@ def run_tool(command: Sequence[str]) -> str:
     try:
         # Not subprocess.run, which waits without a limit for a killed tool that is stuck in its driver.
         process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, errors="replace"
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            encoding="locale",
+            errors="replace",
         )
     except OSError:
         return ""
