@@ -15,20 +15,18 @@ from scraper.plan.model import Model, Source
 from scraper.plan.options import BEST, PUBLISHED
 from scraper.plan.placement import Offload
 from scraper.plan.request import Request
+from scraper.plan.sentences import sentence
 from scraper.records.headline import MAY_BE_LOW
 from scraper.schema.record import Record
 
-_RAM_SIZES_GB = (8, 16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048)
-_SHORTEST_USEFUL_CONTEXT, _SLOWEST_USEFUL_SPEED = 1024, 1
+RAM_SIZES_GB = (8, 16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048)
+MIN_USEFUL_CONTEXT, MIN_USEFUL_SPEED = 1024, 1
 
 
 def why_too_long(record: Record, context: int) -> str | None:
     if not record.max_seq_length or context <= record.max_seq_length:
         return None
-    return (
-        f"The context is past the {record.max_seq_length:,} tokens that the model's config provides for, "
-        f"so an engine refuses or cuts it unless the config is extended.{_extended(record)}"
-    )
+    return sentence("past_limit", limit=f"{record.max_seq_length:,}") + _extended(record)
 
 
 def model_warnings(model: Model, context: int) -> Iterator[str]:
@@ -39,12 +37,12 @@ def model_warnings(model: Model, context: int) -> Iterator[str]:
     if too_long := why_too_long(record, context):
         yield too_long
     elif stated and context > stated:
-        yield f"The context is past the {stated:,} tokens that the card gives as its native length.{_extended(record)}"
+        yield sentence("past_native_length", limit=f"{stated:,}") + _extended(record)
 
 
 def _extended(record: Record) -> str:
     extended = record.context and record.context.extended
-    return f" Its card gives {extended:,} with RoPE scaling." if extended else ""
+    return " " + sentence("extended_context", limit=f"{extended:,}") if extended else ""
 
 
 def model_notes(model: Model, context: int, *, has_plan: bool) -> Iterator[str]:
@@ -64,10 +62,9 @@ def hardware_warnings(candidate: Candidate) -> Iterator[str]:
         return
     needed = ceil((hardware.gpu.memory_bytes - candidate.usage.spare_bytes) / 2**28) * 2**8
     mib = min(needed, hardware.gpu.memory_bytes // 2**20)
-    how = f"`sudo sysctl iogpu.wired_limit_mb={mib}`, which lasts until a restart, and close large programs"
-    if hardware.gpu.vendor != "apple":
-        how = f"the firmware's or the driver's setting, to {mib:,} MiB"
-    yield f"This needs more memory than the system gives the GPU by default. Raise the limit with {how}."
+    is_mac = hardware.gpu.vendor == "apple"
+    how = sentence("with_sysctl", mib=mib) if is_mac else sentence("with_firmware", mib=f"{mib:,}")
+    yield sentence("raise_limit", how=how)
 
 
 def plan_warnings(attempt: Attempt, candidate: Candidate) -> Iterator[str]:
@@ -119,15 +116,15 @@ def suggestions(source: Source, request: Request, attempt: Attempt, shown: Candi
         yield f"One server runs at most {shown.placement.max_slots:,} sequences with these settings, so it takes more."
     if not (shown.fits or request.request_tokens) and shown.gpus <= request.gpus_at_hand:
         longest = shown.max_context(shown.lengths.context)
-        if longest >= _SHORTEST_USEFUL_CONTEXT:
-            yield f"These weights fit with --context {longest // _SHORTEST_USEFUL_CONTEXT}k."
+        if longest >= MIN_USEFUL_CONTEXT:
+            yield f"These weights fit with --context {longest // MIN_USEFUL_CONTEXT}k."
     if not hardware.gpu.unified_memory and not (other and hardware.ram_gb):
         yield from _with_more_ram(source, here, has_other=bool(other))
 
 
 def _with_more_ram(source: Source, request: Request, *, has_other: bool) -> Iterator[str]:
     """At the weights that were asked for, if llama.cpp takes them, or else at the smallest good ones."""
-    roomy = replace(request, given_hardware=replace(request.hardware, ram_gb=_RAM_SIZES_GB[-1]))
+    roomy = replace(request, given_hardware=replace(request.hardware, ram_gb=RAM_SIZES_GB[-1]))
     found = _running(source, roomy) if request.quant else None
     if not (found or has_other):
         found = _running(source, replace(roomy, quant=BEST, weight_bits=None))
@@ -137,7 +134,7 @@ def _with_more_ram(source: Source, request: Request, *, has_other: bool) -> Iter
     host = usage_of(candidate.placement, candidate.placement.loads[-1], candidate.lengths, candidate.sequences)
     used = host.load.budget_bytes - host.spare_bytes
     needed = max(used + SYSTEM_BYTES, used / (1 - SYSTEM_SHARE))
-    size = next((size for size in _RAM_SIZES_GB if size * GIB >= needed), _RAM_SIZES_GB[-1])
+    size = next((size for size in RAM_SIZES_GB if size * GIB >= needed), RAM_SIZES_GB[-1])
     options = f"--ram-gb {size} {_quant(attempt)}"
     kept = f"{attempt.engine.FACTS.title} keeps {used / GIB:,.0f} GiB there"
     yield f"With {size:,} GB of RAM ({options}), {kept} and runs it{_at_speed(candidate)}."
@@ -149,7 +146,7 @@ def _running(source: Source, request: Request) -> tuple[Attempt, Candidate] | No
     except UsageError:  # the layout that was asked for suits no other weights
         return None
     best = attempt.best if attempt.runs else None
-    is_useful = best and best.shortfall <= 1 and not 0 < best.user_speed < _SLOWEST_USEFUL_SPEED
+    is_useful = best and best.shortfall <= 1 and not 0 < best.user_speed < MIN_USEFUL_SPEED
     return (attempt, best) if best and is_useful else None
 
 

@@ -16,7 +16,7 @@ from scraper.plan.request import Request
 from scraper.plan.search import InvalidLayoutError, Search
 
 # Weights that can't be looked at cheaply are passed over if even this share of their usual size is too large.
-_SMALLEST_SHARE = 0.9
+SMALLEST_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ def attempts(source: Source, request: Request) -> Iterator[Attempt]:
 
     smallest = min(items, key=lambda pair: pair[1].bits)
     for engine, item in items:
-        least_bytes = _SMALLEST_SHARE * source.language_parameters * item.bits / 8
+        least_bytes = SMALLEST_SHARE * source.language_parameters * item.bits / 8
         if least_bytes <= alone.hardware.total_bytes or item is smallest[1]:
             yield attempt(engine, item, alone)
     if extended and (usable := [pair for pair in items if pair[0] in offloading]):

@@ -16,8 +16,8 @@ from scraper.plan.profile import Profile
 from scraper.plan.request import Request
 
 # Speeds that differ by less are equal within what we know, and the layout that is easier to run wins.
-_SAME_SPEED = 0.97
-_SURELY_ON_GPUS = 0.5  # of the weights; encoders and lookup tables may be elsewhere
+SAME_SPEED = 0.97
+SURELY_ON_GPUS = 0.5  # of the weights; encoders and lookup tables may be elsewhere
 
 
 class InvalidLayoutError(UsageError):
@@ -59,7 +59,7 @@ class Search:
         meeting = [each for each in fitting if each.shortfall <= 1]
         if not meeting:
             nearest = min(each.shortfall for each in fitting)
-            meeting = [each for each in fitting if each.shortfall * _SAME_SPEED <= nearest]
+            meeting = [each for each in fitting if each.shortfall * SAME_SPEED <= nearest]
         fewest = min(each.gpus for each in meeting)
         tied = [each for each in meeting if each.gpus == fewest]
         if is_free and not count and fewest > 1:
@@ -91,7 +91,7 @@ class Search:
                 yield found
                 if not found.fits:
                     continue
-                if is_alone and found.user_speed < _SAME_SPEED * fastest:
+                if is_alone and found.user_speed < SAME_SPEED * fastest:
                     return  # for one user, narrower layouts only get slower from here
                 fastest = max(fastest, found.user_speed)
                 break  # further stages add no speed
@@ -157,7 +157,7 @@ class Search:
         """Stages are added until a sequence fits and half of a GPU is cache. From there, replicas do as well."""
         deepest = min(self._max_stages, max_gpus // candidate.gpus)
         shallowest = int(
-            _SURELY_ON_GPUS * self.profile.loaded_bytes / candidate.gpus / self.request.hardware.gpu.memory_bytes
+            SURELY_ON_GPUS * self.profile.loaded_bytes / candidate.gpus / self.request.hardware.gpu.memory_bytes
         )
         for depth in range(max(2, min(shallowest, deepest)), deepest + 1):
             usage = capacity.tightest_gpu(candidate.placement, self.lengths, 1)
@@ -170,7 +170,7 @@ class Search:
         if len(candidates) == 1:
             return candidates[0]
         fastest = max(each.user_speed for each in candidates)
-        as_fast = [each for each in candidates if each.user_speed >= _SAME_SPEED * fastest]
+        as_fast = [each for each in candidates if each.user_speed >= SAME_SPEED * fastest]
         return min(as_fast, key=lambda each: self._ease(each.layout, each.replicas))
 
     def _ease(self, layout: Layout, replicas: int) -> tuple[int, ...]:
@@ -183,7 +183,7 @@ def worth_showing(chosen: Candidate, others: Iterable[Candidate]) -> list[Candid
     kept = [chosen] if chosen.fits else []
     for each in ordered:
         is_near = each.fits and each.gpus <= 2 * (kept[0].gpus if kept else each.gpus)
-        least_share = 0.5 if each.gpus == chosen.gpus else _SAME_SPEED
+        least_share = 0.5 if each.gpus == chosen.gpus else SAME_SPEED
         is_fast_enough = each.gpus < chosen.gpus or each.user_speed >= least_share * chosen.user_speed
         is_useful = is_near and each.replicas <= each.users and is_fast_enough
         if is_useful and not any(_is_no_worse(other, each) for other in kept):
@@ -192,5 +192,5 @@ def worth_showing(chosen: Candidate, others: Iterable[Candidate]) -> list[Candid
 
 
 def _is_no_worse(one: Candidate, other: Candidate) -> bool:
-    is_as_fast = one.user_speed >= _SAME_SPEED * other.user_speed
-    return one.gpus <= other.gpus and one.max_users >= _SAME_SPEED * other.max_users and is_as_fast
+    is_as_fast = one.user_speed >= SAME_SPEED * other.user_speed
+    return one.gpus <= other.gpus and one.max_users >= SAME_SPEED * other.max_users and is_as_fast

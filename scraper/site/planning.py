@@ -7,15 +7,18 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from scraper.plan import advice, choose, search
 from scraper.plan.core import step_time
+from scraper.plan.devices import host
 from scraper.plan.devices.catalog import gpu_aliases, known_gpus
 from scraper.plan.devices.names import NAME_NOISE
 from scraper.plan.devices.usable_memory import LARGE_GPU_BYTES, assumed_collective_bytes
 from scraper.plan.engine_facts import ENGINE_FACTS
 from scraper.plan.engines.vllm.loading import NEEDS
-from scraper.plan.options import DEFAULT_RAM_BANDWIDTH_GBS
+from scraper.plan.options import DEFAULT_RAM_BANDWIDTH_GBS, MAX_COUNT
 from scraper.plan.ranking import READING_SPEED, Ranking
 from scraper.plan.request import DEFAULT_CONTEXT, DEFAULT_INPUT_TOKENS, DEFAULT_OUTPUT_TOKENS
+from scraper.plan.sentences import SENTENCES
 from scraper.plan.weights.published import QUANT_SPELLINGS, WIDTH_SPELLINGS
 from scraper.schema.record import Dataset, Record
 from scraper.site.menus import USUAL_QUANTS, Menus
@@ -61,6 +64,20 @@ def _render_constants() -> bytes:
         "CUSTOM_COLLECTIVE_BYTES": [(size, assumed_collective_bytes(size)) for size in (0, LARGE_GPU_BYTES)],
         "READING_SPEED": READING_SPEED,
         "WIDTH_SPELLINGS": WIDTH_SPELLINGS,
+        "SENTENCES": SENTENCES,
+        "MAX_COUNT": MAX_COUNT,
+        "RAM_SIZES_GB": advice.RAM_SIZES_GB,
+        "MIN_USEFUL_CONTEXT": advice.MIN_USEFUL_CONTEXT,
+        "MIN_USEFUL_SPEED": advice.MIN_USEFUL_SPEED,
+        "SMALLEST_SHARE": choose.SMALLEST_SHARE,
+        "SAME_SPEED": search.SAME_SPEED,
+        "SURELY_ON_GPUS": search.SURELY_ON_GPUS,
+        "SYSTEM_BYTES": host.SYSTEM_BYTES,
+        "SYSTEM_SHARE": host.SYSTEM_SHARE,
+        "UNLIMITED_BYTES": host.UNLIMITED_BYTES,
+        "XGMI_LINKS": step_time.XGMI_LINKS,
+        "KINDS_BY_CAPABILITY": step_time.KINDS_BY_CAPABILITY,
+        "WIDE_BYTES_PER_FLOP": step_time.WIDE_BYTES_PER_FLOP,
     }
     return "".join(f"export const {name} = {json.dumps(value)};\n" for name, value in constants.items()).encode()
 

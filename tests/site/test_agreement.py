@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -24,11 +25,12 @@ SEED = int(os.environ.get("AGREEMENT_SEED", "1"))
 # The page has each layer's bytes as a whole number.
 BYTES_OF_ROUNDING = 1024
 QUANTS = [name for names in USUAL_QUANTS.values() for name in names]
+REMEDIES = ("other_weights", "shorter_context", "more_ram")
 
 # Each case goes the way of an address: through the page's own readers, to the plan that a model's view shows.
 REPLAY = """async (queries) => {
   const names = ["data/catalog", "data/files", "data/plans", "data/state", "views/outcome"];
-  names.push("plan/choose", "plan/describe", "plan/engines/shell");
+  names.push("plan/choose", "plan/describe", "plan/engines/shell", "plan/remedies");
   const page = Object.assign({}, ...(await Promise.all(names.map((name) => import(`./js/${name}.js`)))));
   const files = new Map();
   const read = ([file]) => files.get(file) ?? files.set(file, fetch(file).then((reply) => reply.json())).get(file);
@@ -39,14 +41,21 @@ REPLAY = """async (queries) => {
     const state = page.stateOf(new URLSearchParams(query));
     const model = catalog.find(state.model);
     const { menu } = page.readPlans([await read(page.planFileOf(catalog, model))], model);
-    const attempt = menu && page.choose(menu, page.requestFor(catalog, state));
+    const request = page.requestFor(catalog, state);
+    const attempt = menu && page.choose(menu, request);
     const { best, choice } = attempt ?? {};
     const verdict = best ? (best.shortfall > 1 ? "too slow" : "runs") : !menu?.has_cache || !choice.profile ? "unknown"
       : attempt.refusal ? "refused" : "too large";
     const { tp, pp, dp, offload } = best?.layout ?? {};
     const cost = best && page.costOf(best);
+    const isTooLong = attempt?.search?.lengths.context > (model.max_seq_length || Infinity);
+    const { other, context, ram } = attempt && !isTooLong ? page.remediesFor(attempt, request) : {};
+    const named = ({ choice }) => choice.quant ?? "published";
     answers.push({
       verdict,
+      other_weights: other && (other.choice.label === choice.label ? other.choice.engine : named(other)),
+      shorter_context: context,
+      more_ram: ram && [ram.gb, named(ram.attempt)],
       ...(verdict === "too large" && { weights: choice.label }),
       ...(verdict === "unknown" && choice?.profile && !attempt.request.hardware.count && {
         gpus_for_weights: page.gpusForWeights(attempt),
@@ -128,6 +137,24 @@ def reference(record, relatives, options):
     except CensusError as error:
         assert "has no count" in str(error)
         return {"verdict": "unknown"}
+    expected = plan_in(sizing, options) | remedies_in(" ".join(sizing.suggestions))
+    if expected["verdict"] == "refused":
+        expected["shorter_context"] = None  # the page offers only what leads to a plan
+    return expected
+
+
+def remedies_in(text):
+    other = re.search(r"With --(?:quant|engine) (\S+)", text)
+    context = re.search(r"fit with --context (\d+)k", text)
+    ram = re.search(r"--ram-gb (\d+) --quant ([^ )]+)", text)
+    return {
+        "other_weights": other and other[1],
+        "shorter_context": context and 1024 * int(context[1]),
+        "more_ram": ram and [int(ram[1]), ram[2]],
+    }
+
+
+def plan_in(sizing, options):
     plan, fit, speed, cost = sizing.plan, sizing.fit, sizing.speed, sizing.cost
     if {"weights", "cache"} & sizing.unknown.keys():
         is_free = fit and not (options.get("gpus") or options.get("ram_gb") or " + " in options.get("gpu", ""))
@@ -173,10 +200,12 @@ def test_a_plan_is_that_of_size(page, site, varied):
             differences.append(f"?{asked} has {wrong[0]} {answer.get(wrong[0])}, not {expected.get(wrong[0])}")
         layout = answer.get("layout", {})
         seen.update([answer["verdict"], answer.get("limit"), *answer.keys() & {"gpus_for_weights"}])
+        seen.update(key for key in REMEDIES if answer.get(key))
         seen.update(f"{layout['engine']} {name}" for name, size in layout.items() if name != "engine" and size > 1)
     assert not differences, f"{len(differences)} plans differ:\n" + "\n".join(differences[:20])
     assert set(seen) >= {
         *("runs", "too slow", "too large", "refused", "unknown", "gpus_for_weights"),
+        *REMEDIES,
         *("bandwidth", "arithmetic", "links"),
         *(f"vllm {name}" for name in ("tp", "pp", "dp", "replicas")),
         *(f"llama.cpp {name}" for name in ("pp", "replicas", "cpu_layers", "cpu_moe_layers")),

@@ -44,7 +44,7 @@ def test_a_plan_says_when_the_gpus_are_too_few_or_too_many_or_the_context_too_lo
     show(page, model=LLAMA_8B, gpu="H100", gpus=4)
     assert "1 would do" in verdict(page)
     show(page, model=FALCON, gpu="H200", context="32k")
-    assert "ends at 2K tokens" in text(page.locator(".plan .notices"))
+    assert "past the 2K tokens" in text(page.locator(".plan .notices"))
     assert page.locator(".command").count() == 0
     show(page, model=DEEPSEEK, gpu="M3 Ultra 512GB", quant="own")
     assert verdict(page).startswith("It doesn't start therellama.cpp doesn't load fp8 weights. As Q5_K_M it runs")

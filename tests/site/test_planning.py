@@ -270,7 +270,7 @@ def test_an_offer_leads_to_the_plan_that_it_describes(page, site, shipped):
     page.get_by_role("link", name="Plan for that").click()
     sizing = scraper.size(GPT_OSS_120B, dataset=shipped, gpu="cpu", ram_gb=ram, quant="best")
     assert (precision, command(page)) == (sizing.precision, sizing.plan.command)
-    show(page, model=QWEN, gpu="M4 Pro 24GB", users=8, quant="Q3_K_M", cache_bits=8)
+    show(page, model=QWEN, gpu="M4 Pro 24GB", gpus=1, users=8, quant="Q3_K_M", cache_bits=8)
     page.locator(".verdict p", has_text="with a context").get_by_role("link").click()
     assert verdict(page).startswith("It fits 1 × M4 Pro 24GB")
 

@@ -14,9 +14,9 @@ Constants = dict[str, dict[str, float]]
 CONSTANTS: Constants = json.loads(files(__package__).joinpath("speed.json").read_text(encoding="utf-8"))
 
 _VALUE_BYTES = 2
-_XGMI_LINKS = 7
-_KINDS_BY_CAPABILITY = {8: ["hbm"], 9: ["hbm", "hopper"], 10: ["hbm", "blackwell"], 10.3: ["hbm", "blackwell"]}
-_WIDE_BYTES_PER_FLOP = 0.75  # 12 bits for a weight
+XGMI_LINKS = 7
+KINDS_BY_CAPABILITY = {8: ["hbm"], 9: ["hbm", "hopper"], 10: ["hbm", "blackwell"], 10.3: ["hbm", "blackwell"]}
+WIDE_BYTES_PER_FLOP = 0.75  # 12 bits for a weight
 
 
 class DeviceTime(NamedTuple):
@@ -108,7 +108,7 @@ def _kinds(load: DeviceLoad) -> list[str]:
         return ["amd"]
     if load.device.geforce:
         return ["geforce"]
-    return _KINDS_BY_CAPABILITY.get(load.device.compute_capability or 0, [load.device.vendor or ""])
+    return KINDS_BY_CAPABILITY.get(load.device.compute_capability or 0, [load.device.vendor or ""])
 
 
 def _step_on(device: DeviceTime, batch: Batch) -> StepTime:
@@ -139,7 +139,7 @@ def _device_time(
 
     dense_bytes, dense_flops, expert_bytes = work.dense_bytes(load), work.dense_flops(load), _all_expert_bytes(load)
     # Many checkpoints quantise only their experts.
-    dense_peak = wide_peak if dense_bytes > _WIDE_BYTES_PER_FLOP * dense_flops else peak
+    dense_peak = wide_peak if dense_bytes > WIDE_BYTES_PER_FLOP * dense_flops else peak
     dense_rate = tp * rate(dense_peak, 1)
     expert_rate = ways * rate(peak, constants["expert_share"])
     attention_rate = tp * rate(wide_peak, constants["attention_share"])
@@ -187,7 +187,7 @@ def _link_times(placement: Placement, constants: dict[str, float]) -> tuple[floa
         hops, link = log2(ranks), gpu.link_gbs or constants["unknown_link_gbs"]
         latency, gbs = constants["fabric_us"], link * constants["link_share"]
         if gpu.link == "xgmi":  # each pair of GPUs has a link of its own
-            gbs = min(gbs, link * max(1, ranks - 1) / _XGMI_LINKS)
+            gbs = min(gbs, link * max(1, ranks - 1) / XGMI_LINKS)
         elif gpu.link != "nvlink":  # the cards share the host's PCIe bridges
             latency, gbs = constants["pcie_us"], gbs * min(1, 2 / (1 + hops))
         if gpus > gpu.gpus_per_node:

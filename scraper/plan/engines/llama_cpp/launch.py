@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from scraper.plan.core.candidate import Candidate
 from scraper.plan.engines.base import Verdict
+from scraper.plan.engines.llama_cpp.layouts import CONSTANTS
 from scraper.plan.engines.llama_cpp.loading import llama_cpp_support
 from scraper.plan.engines.llama_cpp.memory import CACHE_TYPES, is_split_evenly
 from scraper.plan.engines.shell import Words, join_command, operand, path_to_make
 from scraper.plan.engines.support import Support
 from scraper.plan.model import Model
 from scraper.plan.request import Request
-
-_CACHE_BLOCK = 32
+from scraper.plan.sentences import sentence
 
 
 def suits(request: Request) -> bool:
@@ -40,9 +40,9 @@ def _cache_fault(model: Model, request: Request) -> str | None:
     if request.cache_bits >= 16 or not model.record.structure:
         return None
     heads = (each for each in (model.profile.attention if model.profile else ()) if not each.latent)
-    if odd := [width for each in heads for width in (each.key_dim, each.value_dim) if width % _CACHE_BLOCK]:
-        rule = f"llama.cpp quantises a cache only where the head size is a multiple of {_CACHE_BLOCK}"
-        return f"{rule}, and this model's is {odd[0]}. Leave out --cache-bits."
+    multiple = CONSTANTS["cache_block_values"]
+    if odd := [width for each in heads for width in (each.key_dim, each.value_dim) if width % multiple]:
+        return sentence("odd_head_size", multiple=multiple, size=odd[0]) + " Leave out --cache-bits."
     return None
 
 
@@ -103,9 +103,9 @@ def _devices(model: Model, candidate: Candidate) -> Iterator[Words]:
 def warnings(model: Model, candidate: Candidate) -> Iterator[str]:
     request = candidate.request
     if must_be_made(model):
-        yield f"The command's {path_to_make(model)}.gguf stands for weights that you must find or make.{_recipe(model)}"
+        yield sentence("must_be_made", path=f"{path_to_make(model)}.gguf") + _recipe(model)
     if not all(name.lower().endswith(".gguf") for name in model.weights.files):
-        yield "These weights are one file cut into parts. Join them with `cat`, and give the result as --model."
+        yield sentence("cut_into_parts")
     if request.cache_bits > 16 and request.cache_bits not in CACHE_TYPES:
         yield f"The command doesn't set a cache of {request.cache_bits:g} bits, for want of a plain type."
     if candidate.layout.pp > request.hardware.gpu.gpus_per_node:

@@ -6,20 +6,19 @@ from collections.abc import Iterator
 from scraper.common.text import printable
 from scraper.plan.core.candidate import Candidate
 from scraper.plan.core.capacity import max_sequences
-from scraper.plan.devices.catalog import Gpu, NumberFormat
+from scraper.plan.devices.catalog import Gpu
 from scraper.plan.engines.base import Verdict
 from scraper.plan.engines.shell import Words, join_command, operand, path_to_make
 from scraper.plan.engines.support import Support
 from scraper.plan.engines.vllm.advice import memory_notes, memory_warnings
-from scraper.plan.engines.vllm.layouts import FACTS, has_whole_experts
+from scraper.plan.engines.vllm.layouts import CONSTANTS, FACTS, has_whole_experts
 from scraper.plan.engines.vllm.loading import NEEDS, vllm_support
 from scraper.plan.engines.vllm.memory import default_limits
 from scraper.plan.model import Model
 from scraper.plan.placement import Lengths
 from scraper.plan.request import Request
+from scraper.plan.sentences import sentence
 
-# The arithmetic that each type of weight is made for.
-_ARITHMETIC: dict[str, NumberFormat] = {"fp8": "fp8", "mxfp8": "fp8", "nvfp4": "fp4", "mxfp4": "fp4", "int8": "int8"}
 _COMMIT = re.compile(r"[0-9a-f]{40}")
 _COMPRESSOR_SCHEMES = {"fp8": "FP8_DYNAMIC", "int8": "W8A8", "int4": "W4A16", "nvfp4": "NVFP4", "mxfp4": "MXFP4"}
 
@@ -64,16 +63,14 @@ def _cautions(model: Model, support: Support, gpu: Gpu) -> Iterator[str]:
         yield support.reason
     if support.needs_remote_code:
         pinned = " --revision pins it to the commit that this record was made from." if _revision(model) else ""
-        yield f"--trust-remote-code runs the publisher's code on your machine, so read that code first.{pinned}"
+        yield sentence("remote_code") + pinned
     format = model.weights.format
-    arithmetic = _ARITHMETIC.get(format.type or "") if format else "bf16"
+    arithmetic = CONSTANTS["arithmetic"].get(format.type or "") if format else "bf16"
     if arithmetic and gpu.native_formats is not None and arithmetic not in gpu.native_formats:
-        result = "the weights are widened as they are used, which saves memory but no arithmetic"
+        result = sentence("uses_float16" if arithmetic == "bf16" else "widens_weights")
         if support.loads_float32(gpu.compute_capability):
-            result = "vLLM loads this model, which is unstable in FP16, in 32 bits. That doubles its weights and cache"
-        elif arithmetic == "bf16":
-            result = "vLLM uses FP16, in which some models overflow"
-        yield f"The {gpu.name} has no {arithmetic.upper()} arithmetic, so {result}."
+            result = sentence("loads_float32")
+        yield sentence("no_arithmetic", gpu=gpu.name, arithmetic=arithmetic.upper(), result=result)
 
 
 def _revision(model: Model) -> str | None:
@@ -158,7 +155,7 @@ def warnings(model: Model, candidate: Candidate) -> Iterator[str]:
         how = (
             f" llm-compressor makes them from {printable(model.record.id)} with the scheme {scheme}." if scheme else ""
         )
-        yield f"The command's {path_to_make(model)} stands for weights that you must find or make.{how}"
+        yield sentence("must_be_made", path=path_to_make(model)) + how
     if request.cache_bits > 16:
         yield f"The command doesn't set a cache of {request.cache_bits:g} bits, for want of a plain type."
     yield from memory_warnings(candidate)

@@ -58,8 +58,8 @@ export function settleDevice(catalog, state, notify) {
 }
 
 /** Such as `2 × H100 SXM`, or `RTX 5090 + RTX 5080 with 64 GB of RAM`. */
-export function hardwareInWords({ cards, isMixed, ramGb }, count) {
+export function hardwareInWords({ cards, ramGb }, count) {
   const names = cards.map(({ name }) => name).join(" + ");
-  const devices = isMixed ? names : names ? `${integer(count)} × ${names}` : "the CPU";
+  const devices = cards.length === 1 ? `${integer(count)} × ${names}` : names || "the CPU";
   return ramGb ? `${devices} with ${ramGb} GB of RAM` : devices;
 }

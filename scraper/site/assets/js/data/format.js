@@ -63,7 +63,10 @@ const twoDigits = numbers({ maximumSignificantDigits: 2 });
 /** Predictions have no more digits than they deserve. */
 export const rate = known((speed) => (speed < 100 ? twoDigits : threeDigits)(speed));
 export const seconds = known((time) => `${rate(time)}\u00a0s`);
-export const dollars = known((amount) => `$${(amount < 0.1 ? twoDigits : amount < 100 ? cents : integer)(amount)}`);
+export const dollars = known((amount) => {
+  if (amount < 0.1) return `$${twoDigits(amount)}`;
+  return `$${amount < 100 ? cents(amount) : integer(amount)}`;
+});
 
 /** A record's message without its advice to whoever runs the refresh or the command line. */
 export const forVisitors = (text) => text.replace(/[;,] [^;]*HF_TOKEN.*/s, ".").replace(/(?<=\. )[^.]* --[a-z].*/s, "");

@@ -43,7 +43,8 @@ async function download(file, report) {
     const counter = new TransformStream({
       transform(chunk, stream) {
         restartTimer();
-        report((received += chunk.length), expected);
+        received += chunk.length;
+        report(received, expected);
         stream.enqueue(chunk);
       },
     });
@@ -70,7 +71,10 @@ const UNLOADED = "could not be loaded";
 function startScript(file) {
   const request = {};
   const fail = () => (request.error = new Error(`${file} or a script that it needs ${UNLOADED}.`));
-  const timer = setTimeout(() => fail() && changed(), 2000 * STALL_SECONDS);
+  const timer = setTimeout(() => {
+    fail();
+    changed();
+  }, 2000 * STALL_SECONDS);
   import(`../../${file}`)
     .then((module) => Object.assign(request, { value: module, error: null }), fail)
     .finally(() => clearTimeout(timer))

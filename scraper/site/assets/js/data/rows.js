@@ -69,8 +69,10 @@ export function contextJudge({ context }) {
 /** Each row with its `rank`, by `value(row)`. Unknown values come last in either direction. */
 function ranked(rows, { value, descending }) {
   const order = (a, b) => (typeof a === "string" ? collator.compare(a, b) : (a > b) - (a < b));
-  const byValue = (a, b) =>
-    a === null || b === null ? (a === null) - (b === null) : descending ? order(b, a) : order(a, b);
+  const byValue = (a, b) => {
+    if (a === null || b === null) return Number(a === null) - Number(b === null);
+    return descending ? order(b, a) : order(a, b);
+  };
   const keyed = rows.map((row) => ({ ...row, key: value(row), copies: [] }));
   // Among equals, the order of `fit` if there is hardware, or else the most used and then the largest.
   const tie = (a, b) =>

@@ -36,7 +36,7 @@ const PLAIN_COUNT_FROM = 1e6;
 /** `70`, `70B`, `500M`, `1T` or `7,000,000,000`, in billions. */
 export function readBillions(text) {
   const bare = quantity(text);
-  const size = bare === null ? quantity(text, BILLIONS) : bare >= PLAIN_COUNT_FROM ? bare / 1e9 : bare;
+  const size = bare >= PLAIN_COUNT_FROM ? bare / 1e9 : (bare ?? quantity(text, BILLIONS));
   return size === null ? null : Number(size.toPrecision(12));
 }
 

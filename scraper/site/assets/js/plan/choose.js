@@ -1,6 +1,6 @@
 // The weights, the engine and the layout for one model: choose.py. A menu and its choices are those of site/menus.py.
 
-import { WIDTH_SPELLINGS } from "./constants.js";
+import { SMALLEST_SHARE, WIDTH_SPELLINGS } from "./constants.js";
 import { Search } from "./search.js";
 import { ENGINES } from "./engines/engines.js";
 import { minBy, sortedBy } from "./numbers.js";
@@ -8,7 +8,6 @@ import { asLoaded } from "./profile.js";
 
 const PUBLISHED = "published";
 const WIDTHS = new Map(Object.entries(WIDTH_SPELLINGS));
-const SMALLEST_SHARE = 0.9;
 
 const engineOf = (choice) => ENGINES.find(({ FACTS }) => FACTS.name === choice.engine);
 
@@ -49,7 +48,8 @@ class Attempt {
     if (this.isTooLarge) return "too_large";
     if (!(this.menu.has_cache && this.choice.profile)) return "unknown";
     if (this.refusal) return "unloadable";
-    return !this.best ? "too_large" : this.best.shortfall > 1 ? "too_slow" : null;
+    if (!this.best) return "too_large";
+    return this.best.shortfall > 1 ? "too_slow" : null;
   }
 }
 
@@ -79,13 +79,9 @@ function* attempts(menu, request) {
   const smallest = minBy(items, ({ bits }) => [bits]);
   const mayFit = (item) => (SMALLEST_SHARE * menu.language_parameters * item.bits) / 8 <= alone.hardware.totalBytes;
   const usable = items.filter((item) => offloading.includes(engineOf(item)));
-  const [first, then] =
-    items.length > 0
-      ? [
-          items.filter((item) => mayFit(item) || item === smallest),
-          minBy(usable, (item) => [!item.is_available, item.bits]),
-        ]
-      : [[asAsked(menu, quant, engines)], asAsked(menu, quant, offloading)];
+  const hasItems = items.length > 0;
+  const first = hasItems ? items.filter((item) => mayFit(item) || item === smallest) : [asAsked(menu, quant, engines)];
+  const then = hasItems ? minBy(usable, (item) => [!item.is_available, item.bits]) : asAsked(menu, quant, offloading);
   for (const choice of first) if (choice) yield new Attempt(menu, choice, alone);
   if (larger && then && offloading.includes(engineOf(then)))
     yield new Attempt(menu, then, { ...request, hardware: larger });
@@ -102,7 +98,7 @@ export function asAsked({ choices }, quant, engines = ENGINES) {
   // Such as nvfp4 for a repository's own weights, or Q4_K_XL for UD-Q4_K_XL.
   const isOfType = (choice) =>
     (choice.quant ?? choice.format?.type)?.toLowerCase().split("-").includes(name) ||
-    choice.quant === WIDTHS.get(name)?.[Number(meansGguf)] ||
+    choice.quant === WIDTHS.get(name)?.[meansGguf ? 1 : 0] ||
     (choice.label === "16-bit" && /^b?f16$/.test(name));
   const named = choices.filter((choice) => quantOf(choice).toLowerCase() === name);
   const found = [...named, ...choices.filter(isOfType)];

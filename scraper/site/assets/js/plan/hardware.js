@@ -1,10 +1,7 @@
 // The cards, and the host's processor and RAM as a device like any other: devices/host.py.
 
+import { SYSTEM_BYTES, SYSTEM_SHARE, UNLIMITED_BYTES } from "./constants.js";
 import { GIB, minBy, sum } from "./numbers.js";
-
-const SYSTEM_BYTES = 3 * GIB;
-const SYSTEM_SHARE = 0.1;
-const UNLIMITED_BYTES = 2 ** 62;
 
 /** A device with the defaults of `Gpu` in devices/catalog.py. */
 export const device = (figures) => ({ vendor: null, compute_capability: null, gpus_per_node: 8, ...figures });

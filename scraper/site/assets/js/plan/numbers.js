@@ -12,13 +12,20 @@ export function sum(items, value = (item) => item) {
   return total;
 }
 
+export function runningTotals(values) {
+  const totals = [];
+  for (const value of values) totals.push((totals.at(-1) ?? 0) + value);
+  return totals;
+}
+
 /** Zero if there are no items. */
 export const largest = (items, value = (item) => item) => Math.max(0, ...items.map(value));
 
 /** Orders keys that are lists, as Python orders tuples. */
 function compareKeys(one, other) {
   const index = one.findIndex((value, place) => value !== other[place]);
-  return index < 0 ? 0 : one[index] < other[index] ? -1 : 1;
+  if (index < 0) return 0;
+  return one[index] < other[index] ? -1 : 1;
 }
 
 export const sortedBy = (items, key) =>

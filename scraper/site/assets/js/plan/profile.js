@@ -28,6 +28,10 @@ class Profile {
       return isLast ? stage.set(this.last, 1).set(this.head, 1) : stage;
     });
   }
+
+  tiedHeadBytes(stage) {
+    return stage.has(this.head) && !stage.has(this.first) ? this.head.tied_bytes : 0;
+  }
 }
 
 function loadedLayer(shipped, { support, scale: stretch }, width) {

@@ -1,12 +1,10 @@
 // Which layout, and how many replicas of it, an operator would run: search.py.
 
+import { MAX_COUNT, SAME_SPEED, SURELY_ON_GPUS } from "./constants.js";
 import { bisect, isPowerOfTwo, largest, minBy, range, sortedBy } from "./numbers.js";
 import { hasTargets, lengthsOf } from "./request.js";
-import { Candidate, MAX_COUNT, gpusOf } from "./core/candidate.js";
+import { Candidate, gpusOf } from "./core/candidate.js";
 import { tightestGpu } from "./core/capacity.js";
-
-const SAME_SPEED = 0.97;
-const SURELY_ON_GPUS = 0.5;
 
 export class Search {
   constructor(profile, engine, request) {
@@ -118,7 +116,8 @@ export class Search {
     for (const pp of range(Math.max(2, Math.min(shallowest, deepest)), deepest + 1)) {
       const { spare, room, load } = tightestGpu(candidate.placement, this.lengths, 1);
       if (spare >= 0 && 2 * room >= load.budgetBytes) return;
-      yield (candidate = this.candidate({ ...candidate.layout, pp }));
+      candidate = this.candidate({ ...candidate.layout, pp });
+      yield candidate;
     }
   }
 

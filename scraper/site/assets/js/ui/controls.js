@@ -64,7 +64,9 @@ export function multiChoice(key, label, facet) {
   );
   const search = facet.size >= SEARCHED_FROM && choiceSearch(label, [...facet.keys()], items);
   const list = html("details", { class: "choices" }, summary, html("div", { tabindex: -1 }, search, items));
-  const closeUnlessWithin = (target) => list.contains(target) || (list.open = false);
+  const closeUnlessWithin = (target) => {
+    if (!list.contains(target)) list.open = false;
+  };
   addEventListener("click", ({ target }) => closeUnlessWithin(target));
   addEventListener("focusin", ({ target }) => closeUnlessWithin(target));
   list.addEventListener("keydown", (event) => {

@@ -37,7 +37,8 @@ function sortControls() {
       column.key === "recommended" ? column.label : `By ${column.label.toLowerCase()}`,
     ]);
     if (!order.key) choices.unshift(["", "Best match"]);
-    if (offered !== (offered = choices.join())) fill(select, options(choices));
+    if (offered !== choices.join()) fill(select, options(choices));
+    offered = choices.join();
     current = order;
     select.value = order.key ? sortValue(order, order.descending) : "";
     reverse.hidden = !order.key;
@@ -58,11 +59,7 @@ function compareBox(model, { compare }) {
     "data-key": `compare ${model.id}`,
     on: { change: () => toggle("compare", model.id) },
   });
-  return html(
-    "td",
-    { class: "column-compare" },
-    html("label", { title: `Compare up to ${MAX_COMPARED} models` }, box),
-  );
+  return html("td", { class: "column-compare" }, html("label", { title: `Compare up to ${MAX_COMPARED} models` }, box));
 }
 
 export function modelTable() {

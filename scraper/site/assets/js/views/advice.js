@@ -1,19 +1,26 @@
 // Which plan to show for one model, and what a person should know before acting on it.
-// Each function takes what is given: `{model, record, menu, state, request}`.
 
-import { forVisitors, gibibytes, tokens } from "../data/format.js";
+import { forVisitors, gibibytes, integer, tokens } from "../data/format.js";
 import { isTight } from "./outcome.js";
 import { asAsked, choose } from "../plan/choose.js";
 import { pathToMake } from "../plan/engines/shell.js";
 import { loadsFloat32 } from "../plan/profile.js";
 import { lengthsOf, withHardware } from "../plan/request.js";
+import { sentence } from "../plan/sentences.js";
 import { contextLimit } from "../data/rows.js";
 
-const ARITHMETIC = { fp8: "fp8", mxfp8: "fp8", nvfp4: "fp4", mxfp4: "fp4", int8: "int8" };
+/**
+ * @typedef {object} Question What is asked about one model. The views pass it on as `question`.
+ * @property {object} model Its row in the index.
+ * @property {object} record Its whole record.
+ * @property {?object} menu Its choices of weights. Null if it can't be sized.
+ * @property {object} state What the page's address says.
+ * @property {object} request The hardware and workload in that state, as the planner takes them.
+ */
 
 export const lengthsFor = ({ model, request }) => lengthsOf(request, model.max_seq_length);
 
-export const isPastLimit = (given) => lengthsFor(given).context > (contextLimit(given.model) ?? Infinity);
+export const isPastLimit = (question) => lengthsFor(question).context > (contextLimit(question.model) ?? Infinity);
 
 /** Whether one could order more of this hardware, as one can't of a machine that was described in full. */
 export const canGrow = ({ isOwnMachine, gpu }) => !(isOwnMachine || gpu.unified_memory);
@@ -46,53 +53,42 @@ export function whyUnknown({ record, menu, state }, choice) {
   return `its ${choice.profile ? "cache" : "weights' size"} is unknown (${forVisitors(reason).replace(/\.$/, "")})`;
 }
 
-export function contextWarning(given) {
-  const [{ model, record }, { context }] = [given, lengthsFor(given)];
-  const { stated = null, extended = null } = record.context ?? {};
-  const reach = extended ? ` Its card gives ${tokens(extended)} with RoPE scaling.` : "";
-  if (context > (model.max_seq_length || Infinity)) {
-    return `The model's context ends at ${tokens(model.max_seq_length)} tokens, so an engine refuses ${tokens(context)} unless the config is extended.${reach}`;
-  }
-  return context > (stated ?? Infinity) && `Its card gives ${tokens(stated)} tokens as its native context.${reach}`;
+export function contextWarning(question) {
+  const { context } = lengthsFor(question);
+  const { stated, extended } = question.record.context ?? {};
+  const reach = extended ? ` ${sentence("extended_context", { limit: tokens(extended) })}` : "";
+  const past = (name, limit) => limit > 0 && context > limit && sentence(name, { limit: tokens(limit) }) + reach;
+  return past("past_limit", question.model.max_seq_length) || past("past_native_length", stated);
 }
 
-function arithmeticWarning({ format, support }, gpu) {
-  const arithmetic = format ? ARITHMETIC[format.type] : "bf16";
+function arithmeticWarning({ format, support }, arithmeticByType, gpu) {
+  const arithmetic = format ? arithmeticByType[format.type] : "bf16";
   if (!arithmetic || (gpu.native_formats?.includes(arithmetic) ?? true)) return null;
-  const result = loadsFloat32(support, gpu)
-    ? "this model, which is unstable in FP16, is loaded in 32 bits. That doubles its weights and cache"
-    : format
-      ? "the weights are widened as they are used, which saves memory but no arithmetic"
-      : "it runs in FP16, in which some models overflow";
-  return `The ${gpu.name} has no ${arithmetic.toUpperCase()} arithmetic, so ${result}.`;
+  const usual = format ? "widens_weights" : "uses_float16";
+  const result = sentence(loadsFloat32(support, gpu) ? "loads_float32" : usual);
+  return sentence("no_arithmetic", { gpu: gpu.name, arithmetic: arithmetic.toUpperCase(), result });
 }
 
 function limitWarning({ request: { hardware }, usage }) {
   const { memory_bytes: memory, vendor } = hardware.gpu;
   const mib = Math.min(Math.ceil((memory - usage.spare) / 2 ** 28) * 2 ** 8, Math.floor(memory / 2 ** 20));
-  const how =
-    vendor === "apple"
-      ? `“sudo sysctl iogpu.wired_limit_mb=${mib}”, which lasts until a restart, and close large programs`
-      : `the firmware's or the driver's setting, to ${mib} MiB`;
-  return `This needs more memory than the system gives the GPU by default. Raise the limit with ${how}.`;
+  const how = vendor === "apple" ? sentence("with_sysctl", { mib }) : sentence("with_firmware", { mib: integer(mib) });
+  return sentence("raise_limit", { how });
 }
 
 export function planWarnings({ model }, { attempt: { engine }, choice, best }) {
-  const [{ hardware }, { loads_gguf: isGguf }] = [best.request, engine.FACTS];
+  const [{ hardware }, { FACTS }] = [best.request, engine];
   return [
     hardware.isLimitRaised && limitWarning(best),
     choice.support.reason,
-    choice.support.needs_remote_code &&
-      "--trust-remote-code runs the publisher's code on your machine, so read that code first.",
-    !isGguf && arithmeticWarning(choice, hardware.gpu),
+    choice.support.needs_remote_code && sentence("remote_code"),
+    FACTS.constants.arithmetic && arithmeticWarning(choice, FACTS.constants.arithmetic, hardware.gpu),
     choice.must_be_made &&
-      `The command's ${pathToMake(model.id, choice)}${isGguf ? ".gguf" : ""} stands for weights that you must find or make.`,
-    choice.file &&
-      !/\.gguf$/i.test(choice.file) &&
-      "These weights are one file cut into parts. Join them with cat, and give the result as --model.",
+      sentence("must_be_made", { path: pathToMake(model.id, choice) + (FACTS.loads_gguf ? ".gguf" : "") }),
+    choice.file && !/\.gguf$/i.test(choice.file) && sentence("cut_into_parts"),
     isTight(best) &&
       `The fit is tight: ${gibibytes(best.usage.spare)} of a GPU is spare, and the engine may take more than planned. A shorter context or smaller weights would be safer.`,
     best.gpus / best.replicas > hardware.gpu.gpus_per_node &&
-      `A replica spans machines of ${hardware.gpu.gpus_per_node}, joined by ${isGguf ? "llama.cpp's RPC servers" : "a Ray cluster"}.`,
+      `A replica spans machines of ${hardware.gpu.gpus_per_node}, joined by ${FACTS.splits_by_layers ? "llama.cpp's RPC servers" : "a Ray cluster"}.`,
   ];
 }

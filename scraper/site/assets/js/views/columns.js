@@ -75,7 +75,8 @@ export function columnChooser({ models }) {
     ];
     const sortable = all.filter((column) => !sparse.includes(column) || column.key === key);
     const chosen = sortable.find((column) => column.key === key);
-    const usual = state.q !== null ? { key: null, value: (row) => row.score } : planned ? RECOMMENDED : TOTAL;
+    const unsearched = planned ? RECOMMENDED : TOTAL;
+    const usual = state.q === null ? unsearched : { key: null, value: (row) => row.score };
     const yielding = planned ? YIELD_TO_A_PLAN.slice(0, planned.length - 1) : [];
     return {
       sortable,

@@ -47,8 +47,8 @@ function sizeCommand({ model, state, request }, { choice, best, exceeds }) {
 }
 
 /** None for a context that the engine would refuse. */
-export function commandsFor(given, planned) {
-  const [{ record }, { attempt, choice, best }] = [given, planned];
+export function commandsFor(question, planned) {
+  const [{ record }, { attempt, choice, best }] = [question, planned];
   if (best.lengths.context > (record.max_seq_length || Infinity)) return null;
   const [{ replicas }, repository] = [best, weightsId(record.id, choice)];
   return [
@@ -62,6 +62,6 @@ export function commandsFor(given, planned) {
       replicas > 1 && "Put the replicas behind a load balancer. On one machine, give each its own port and GPUs. ",
       best.request.hardware.isMixed && "--tensor-split follows the order in which you named the cards.",
     ),
-    note("The same plan, with more options: ", commandLine(sizeCommand(given, planned))),
+    note("The same plan, with more options: ", commandLine(sizeCommand(question, planned))),
   ];
 }

@@ -120,9 +120,9 @@ function comparison(columns) {
   );
 }
 
-function planColumn(given) {
-  const planned = planFor(given);
-  return { ...given, ...planned, lengths: lengthsFor(given), unknown: whyUnknown(given, planned.choice) };
+function planColumn(question) {
+  const planned = planFor(question);
+  return { ...question, ...planned, lengths: lengthsFor(question), unknown: whyUnknown(question, planned.choice) };
 }
 
 function seriesOf({ model, record, request, choice, unknown }, index, label) {

@@ -6,7 +6,7 @@ import { integer, plural, tokens } from "../data/format.js";
 import * as outcome from "./outcome.js";
 import { badge, caution, orUnknown } from "../ui/parts.js";
 import { choose } from "../plan/choose.js";
-import { MAX_COUNT } from "../plan/core/candidate.js";
+import { MAX_COUNT } from "../plan/constants.js";
 import { costOf, recommendedKey } from "../plan/describe.js";
 import { weightsId } from "../plan/engines/shell.js";
 import { remembered, sortedBy } from "../plan/numbers.js";
@@ -25,7 +25,9 @@ function* planAll(models, files, request) {
     const isShort = context > (contextLimit(model) ?? context);
     // Models of one shape have one menu, and are planned once.
     const attempt = !isShort && menu && remembered(attempts, menu, () => choose(menu, request));
-    const miss = isShort ? "short" : !menu ? "unknown" : attempt ? attempt.miss : "unpublished";
+    const whyUntried = menu ? "unpublished" : "unknown";
+    let miss = attempt ? attempt.miss : whyUntried;
+    if (isShort) miss = "short";
     const best = miss && miss !== "too_slow" ? null : attempt.best;
     outcomes.set(model, { attempt, best, miss, key: recommendedKey(ranking, best?.userSpeed, model.id) });
     yield;

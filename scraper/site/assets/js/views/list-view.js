@@ -125,7 +125,9 @@ export function listView(catalog) {
     const sources = [script("views/fit-list"), ...planFiles(catalog)];
     const { values: [planner, ...files] = [], placeholder } = need("what each model needs", ...sources);
     if (placeholder) return { placeholder };
-    if (plannedFor !== (plannedFor = WORKLOAD_KEYS.map((key) => state[key]).join())) {
+    const workloadKey = WORKLOAD_KEYS.map((key) => state[key]).join();
+    if (plannedFor !== workloadKey) {
+      plannedFor = workloadKey;
       fitted?.stop();
       fitted = planner.fitList(catalog, files, state, redraw);
     }

@@ -28,7 +28,8 @@ export function missingView(id) {
 
   function update() {
     const { removal, text, placeholder } = whyMissing(id);
-    fill(heading, placeholder ? id : removal ? "This model was removed" : "No such model");
+    const title = removal ? "This model was removed" : "No such model";
+    fill(heading, placeholder ? id : title);
     fill(body, placeholder ?? html("p", {}, text));
     fill(
       links,

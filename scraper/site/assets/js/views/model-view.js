@@ -156,7 +156,7 @@ export function modelView(catalog, id) {
       fill(described, description(model, record));
     }
     const [{ menu }, request] = [readPlans([plans], model), requestFor(catalog, state)];
-    const given = { model, record, menu, state, request };
+    const question = { model, record, menu, state, request };
     const quants = menu
       ? distinctChoices(menu)
           .filter(({ quant }) => quant)
@@ -164,8 +164,8 @@ export function modelView(catalog, id) {
       : [];
     form.sync(state, { quants, usualContext: Math.min(request.defaults.context, model.max_seq_length || Infinity) });
     form.element.hidden = !menu;
-    const chosen = plan.update(given);
-    fill(others, weightsSection(catalog, given, chosen), devicesSection(catalog, given));
+    const chosen = plan.update(question);
+    fill(others, weightsSection(catalog, question, chosen), devicesSection(catalog, question));
     fill(related, historySection(model), relatives(catalog, model, record));
   }
 

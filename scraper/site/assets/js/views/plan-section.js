@@ -21,7 +21,7 @@ const PARTS = [
   ["cache", "KV cache"],
 ];
 
-/** `update(given)` takes the model with its `record`, `menu` and `request`, and gives the chosen weights. */
+/** `update(question)` takes the model with its `record`, `menu` and `request`, and gives the chosen weights. */
 export function planSection() {
   const [memory, speed] = [memoryPlot(), speedPlot()];
   const answer = html("div", { class: "verdict", role: "status" });
@@ -32,24 +32,24 @@ export function planSection() {
     html("div", { class: "devices" }),
   ];
 
-  function showPlan(given, planned) {
+  function showPlan(question, planned) {
     const { best } = planned;
-    fill(answer, planVerdict(given, planned));
-    fill(figures, planFigures(given, best));
+    fill(answer, planVerdict(question, planned));
+    fill(figures, planFigures(question, best));
     fill(bars, memoryBars(best));
-    fill(commands, commandsFor(given, planned));
+    fill(commands, commandsFor(question, planned));
     const { load } = best.usage;
     const sizes = (context) => {
       const { overhead, cache } = usageOf(best.placement, load, { context, held: context }, best.sequences);
       return [load.weightBytes, overhead, cache];
     };
-    const series = { label: "One device", index: 0, limit: contextLimit(given.model), sizes };
+    const series = { label: "One device", index: 0, limit: contextLimit(question.model), sizes };
     const options = { context: best.lengths.held, parts: PARTS, budget: load.budgetBytes };
     memory.show("The fullest device as the context grows", [series], options);
   }
 
-  function showTotals(given, choice) {
-    const [{ model, record, menu, request }, lengths] = [given, lengthsFor(given)];
+  function showTotals(question, choice) {
+    const [{ model, record, menu, request }, lengths] = [question, lengthsFor(question)];
     const sizes = (context) => [choice.loaded_bytes, cacheBytes(record, request, context)];
     const [weights, cache] = sizes(lengths.held);
     const total = figure(bytes(weights + cache), ...caveatsOf(model, menu, choice));
@@ -65,17 +65,17 @@ export function planSection() {
     memory.show("Memory as the context grows", [series], { context: lengths.held, parts: pieces });
   }
 
-  function update(given) {
-    const planned = planFor(given);
+  function update(question) {
+    const planned = planFor(question);
     const { choice, best } = planned;
-    const isMiss = given.request.hardware ? !best : Boolean(whyUnknown(given, choice));
+    const isMiss = question.request.hardware ? !best : Boolean(whyUnknown(question, choice));
     for (const part of [figures, bars, commands]) fill(part);
     memory.element.hidden = isMiss;
     speed.show(best);
-    if (isMiss) fill(answer, missVerdict(given, planned));
-    else if (best) showPlan(given, planned);
-    else showTotals(given, choice);
-    const warnings = [contextWarning(given), given.menu?.doubt, ...(best ? planWarnings(given, planned) : [])];
+    if (isMiss) fill(answer, missVerdict(question, planned));
+    else if (best) showPlan(question, planned);
+    else showTotals(question, choice);
+    const warnings = [contextWarning(question), question.menu?.doubt, ...(best ? planWarnings(question, planned) : [])];
     fill(cautions, noticeList("About this plan", warnings.filter(Boolean)));
     announce(
       answer,

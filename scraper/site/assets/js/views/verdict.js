@@ -7,15 +7,12 @@ import { dollars, forVisitors, integer, plural, rate, tokens } from "../data/for
 import * as outcome from "./outcome.js";
 import { facts, note, route } from "../ui/parts.js";
 import { choose, quantOf } from "../plan/choose.js";
-import { MAX_COUNT } from "../plan/core/candidate.js";
-import { costOf, gpusForWeights, holdsWeights, isOffloaded, meetsAtSlowEnd } from "../plan/describe.js";
-import { largest } from "../plan/numbers.js";
+import { MAX_COUNT } from "../plan/constants.js";
+import { costOf, gpusForWeights, holdsWeights, meetsAtSlowEnd } from "../plan/describe.js";
+import { remediesFor } from "../plan/remedies.js";
 import { hasRequestTokens, hasTargets, withHardware } from "../plan/request.js";
 import { contextLimit } from "../data/rows.js";
 
-const RAM_SIZES_GB = [16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768, 1024, 1536, 2048];
-const SHORTEST_USEFUL_CONTEXT = 1024;
-const SLOWEST_USEFUL_SPEED = 1;
 export const LIMITS = {
   bandwidth: "memory bandwidth",
   arithmetic: "arithmetic",
@@ -41,51 +38,31 @@ const weightsInWords = ({ model, menu }, choice) => [
   outcome.choiceBytes(model, menu, choice),
 ];
 
-const isUseful = ({ best }) => best?.shortfall <= 1 && !(best.speed && best.userSpeed < SLOWEST_USEFUL_SPEED);
-
-function withinLimit(given) {
-  const limit = contextLimit(given.model);
+function withinLimit(question) {
+  const limit = contextLimit(question.model);
   const text = `The model's limit is ${tokens(limit)}.`;
-  const isRequestTooLong = hasRequestTokens(given.request) && lengthsFor(given).held > limit;
+  const isRequestTooLong = hasRequestTokens(question.request) && lengthsFor(question).held > limit;
   return isRequestTooLong ? `${text} The prompt and the answer must fit in that.` : offer(text, { context: limit });
 }
 
-/** An offer of the least RAM that helps, or false if none does. */
-function withMoreRam(menu, request) {
-  const { hardware, quant } = request;
-  for (const ramGb of RAM_SIZES_GB.filter((size) => size > hardware.ramGb && !hardware.gpu.unified_memory)) {
-    const attempt = choose(menu, withHardware(request, { ramGb }));
-    if (!isUseful(attempt)) continue;
-    const { choice, best } = attempt;
-    // Giving RAM also lets llama.cpp try, which may need none of it.
-    if (!isOffloaded(best.layout)) return false;
-    const where = hardwareInWords(hardware.with({ ramGb: null }), hardware.count);
-    const text = `With ${ramGb} GB of RAM it runs as ${choice.label} on ${where}${atSpeed(best)}.`;
-    return offer(text, { ram_gb: ramGb, quant });
-  }
-  return false;
+function ramOffer({ attempt: { choice, best, request }, gb }) {
+  const where = hardwareInWords(request.hardware.with({ ramGb: null }), request.hardware.count);
+  const text = `With ${integer(gb)} GB of RAM it runs as ${choice.label} on ${where}${atSpeed(best)}.`;
+  return offer(text, { ram_gb: gb, quant: request.quant && quantOf(choice) });
 }
 
 /** What would make it run on the GPUs that were asked for, or on one: other weights, a shorter context, or RAM. */
-function remedies(given) {
+function remedies(question) {
   // An engine refuses that on any hardware.
-  if (isPastLimit(given)) return [withinLimit(given)];
-  const { menu, state } = given;
-  const request = withHardware(given.request, { count: given.request.hardware.count ?? 1 });
-  const gpus = given.request.hardware.count ? state.gpus : 1;
-  const [asked, anyWeights] = [choose(menu, request), { ...request, quant: null }];
-  const other = state.quant !== null && choose(menu, anyWeights);
-  const isShort = asked.miss === "too_large" && !asked.isTooLarge && !hasRequestTokens(request);
-  const longest = isShort ? largest(asked.search.candidates, (each) => each.maxContext) : 0;
-  const context = longest - (longest % SHORTEST_USEFUL_CONTEXT);
+  if (isPastLimit(question)) return [withinLimit(question)];
+  const { menu, state, request } = question;
+  const { other, context, ram } = remediesFor(choose(menu, request), request);
+  const gpus = request.hardware.count ? state.gpus : 1;
+  const asOther = other && `As ${other.choice.label} it runs on ${outcome.planHardware(other.best)}`;
   return [
-    isUseful(other) &&
-      offer(`As ${other.choice.label} it runs on ${outcome.planHardware(other.best)}${atSpeed(other.best)}.`, {
-        quant: null,
-        gpus,
-      }),
-    context > 0 && offer(`It fits with a context of ${tokens(context)}.`, { context, gpus }),
-    withMoreRam(menu, request) || (other && !isUseful(other) && withMoreRam(menu, anyWeights)),
+    other && offer(`${asOther}${atSpeed(other.best)}.`, { quant: null, gpus }),
+    context && offer(`It fits with a context of ${tokens(context)}.`, { context, gpus }),
+    ram && ramOffer(ram),
   ];
 }
 
@@ -105,9 +82,9 @@ function targetsLine({ menu, request }, best) {
   return [missed, more?.shortfall <= 1 && offer(` ${outcome.planHardware(more)} would meet them.`, { gpus: null })];
 }
 
-export function planVerdict(given, { choice, best, exceeds }) {
-  const { menu, state, request } = given;
-  const [isFixed, isTooLong] = [best.request.hardware.count !== null, isPastLimit(given)];
+export function planVerdict(question, { choice, best, exceeds }) {
+  const { menu, state, request } = question;
+  const [isFixed, isTooLong] = [best.request.hardware.count !== null, isPastLimit(question)];
   const sameWeights = { ...request, quant: quantOf(choice) };
   const fewest =
     isFixed &&
@@ -115,16 +92,16 @@ export function planVerdict(given, { choice, best, exceeds }) {
     !isTooLong &&
     canGrow(request.hardware) &&
     choose(menu, withHardware(sameWeights, { count: null }))?.best;
-  const isSeveralCards = !isFixed && best.gpus > 1 && !request.hardware.gpu.datacenter;
+  const opening = isFixed ? "It fits" : "It takes";
   return verdict(
-    `${isTooLong ? "Its memory takes" : isFixed ? "It fits" : "It takes"} ${outcome.planHardware(best)}`,
+    `${isTooLong ? "Its memory takes" : opening} ${outcome.planHardware(best)}`,
     [
-      weightsInWords(given, choice),
+      weightsInWords(question, choice),
       ` on ${outcome.howItRuns(best)}, for ${outcome.loadInWords(request, best.lengths)}.`,
     ],
-    targetsLine(given, best),
+    targetsLine(question, best),
     exceeds && shortfall(`It doesn't fit on the ${integer(state.gpus)} that you gave.`),
-    ...(isTooLong || exceeds || isSeveralCards ? remedies(given) : []),
+    ...remedies(question),
     fewest?.gpus < best.gpus &&
       fewest.shortfall <= 1 &&
       offer(`${integer(fewest.gpus)} would do.`, { gpus: fewest.gpus, quant: sameWeights.quant }),
@@ -143,10 +120,10 @@ export function weightsAlone(attempt) {
 const isOutOfSlots = ({ sequences, maxSequences, placement }) =>
   sequences > maxSequences && maxSequences === placement.maxSlots;
 
-export function missVerdict(given, { attempt, choice }) {
-  const { request } = given;
-  if (attempt?.refusal) return verdict("It doesn't start there", forVisitors(attempt.refusal), ...remedies(given));
-  const reason = whyUnknown(given, choice);
+export function missVerdict(question, { attempt, choice }) {
+  const { request } = question;
+  if (attempt?.refusal) return verdict("It doesn't start there", forVisitors(attempt.refusal), ...remedies(question));
+  const reason = whyUnknown(question, choice);
   if (reason) {
     const isShort = attempt?.profile && !holdsWeights(attempt);
     const least = isShort && canGrow(request.hardware) && hardwareInWords(request.hardware, gpusForWeights(attempt));
@@ -155,12 +132,12 @@ export function missVerdict(given, { attempt, choice }) {
       `${reason[0].toUpperCase()}${reason.slice(1)}.`,
       choice?.stored_bytes && [
         "This is for ",
-        weightsInWords(given, choice),
+        weightsInWords(question, choice),
         least ? `, which take at least ${least}.` : ".",
       ],
     );
   }
-  const load = outcome.loadInWords(request, lengthsFor(given));
+  const load = outcome.loadInWords(request, lengthsFor(question));
   const slots = !attempt.isTooLarge && attempt.search.candidates.find(isOutOfSlots)?.placement.maxSlots;
   return verdict(
     `It doesn't fit ${hardwareInWords(request.hardware, request.hardware.count ?? 1)}`,
@@ -168,10 +145,10 @@ export function missVerdict(given, { attempt, choice }) {
       ? `One server runs at most ${integer(slots)} sequences at once, which is too few for ${load}.`
       : [
           request.quant === null ? "Even " : "Its ",
-          weightsInWords(given, choice),
+          weightsInWords(question, choice),
           ` leave too little room for ${load}.`,
         ],
-    ...remedies(given),
+    ...remedies(question),
   );
 }
 

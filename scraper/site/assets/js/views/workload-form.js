@@ -118,16 +118,16 @@ export function workloadForm(catalog, usualCount) {
   function sync(state, { quants = usualQuants, usualContext = defaults.context } = {}) {
     const isPolicy = POLICIES.some(([value]) => value === (state.quant ?? ""));
     const names = [...new Set([...quants, ...(isPolicy ? [] : [state.quant])])];
-    if (offered !== (offered = names.join())) fill(quant, options([...POLICIES, ...names.map((name) => [name, name])]));
+    if (offered !== names.join()) fill(quant, options([...POLICIES, ...names.map((name) => [name, name])]));
+    offered = names.join();
     const cards = state.gpu ? readCards(catalog, state.gpu) : [];
     const [isMixed, isCpu] = [cards.length > 1, state.gpu === CPU];
     Object.assign(fill(mixture, isMixed && state.gpu), { hidden: !isMixed, disabled: !isMixed });
-    Object.assign(count, {
-      disabled: isMixed || isCpu,
-      placeholder: isMixed || isCpu ? cards.length : state.ram_gb ? 1 : usualCount,
-    });
+    const countIfEmpty = state.ram_gb ? 1 : usualCount;
+    Object.assign(count, { disabled: isMixed || isCpu, placeholder: isMixed || isCpu ? cards.length : countIfEmpty });
     const isUnified = Boolean(cards[0]?.unified_memory);
-    Object.assign(ram, { disabled: isUnified, placeholder: isUnified ? "Shared" : isCpu ? USUAL_RAM_GB : "Not used" });
+    const ramIfEmpty = isCpu ? USUAL_RAM_GB : "Not used";
+    Object.assign(ram, { disabled: isUnified, placeholder: isUnified ? "Shared" : ramIfEmpty });
     const request = (state.input_tokens ?? defaults.input_tokens) + (state.output_tokens ?? defaults.output_tokens);
     context.placeholder = tokens(state.input_tokens || state.output_tokens ? request : usualContext);
     price.placeholder =

@@ -1,9 +1,8 @@
 // Replicas of one placement serving a request: core/candidate.py.
 
+import { MAX_COUNT } from "../constants.js";
 import { holds, maxContext, maxSequences, tightestGpu } from "./capacity.js";
 import { estimateSpeed } from "./speed.js";
-
-export const MAX_COUNT = 2 ** 31;
 
 export const gpusOf = ({ tp, pp, dp }) => tp * pp * dp;
 

@@ -1,14 +1,11 @@
 // The time of one step of an engine: core/step_time.py.
 
-import { SPEED_CONSTANTS } from "../constants.js";
+import { KINDS_BY_CAPABILITY, SPEED_CONSTANTS, WIDE_BYTES_PER_FLOP, XGMI_LINKS } from "../constants.js";
 import { remembered, sum } from "../numbers.js";
 import { overLayers, overParts } from "../profile.js";
 import * as work from "./work.js";
 
 const VALUE_BYTES = 2;
-const XGMI_LINKS = 7;
-const KINDS_BY_CAPABILITY = { 8: ["hbm"], 9: ["hbm", "hopper"], 10: ["hbm", "blackwell"], 10.3: ["hbm", "blackwell"] };
-const WIDE_BYTES_PER_FLOP = 0.75;
 
 /** What one data-parallel rank does in a step. */
 export const batch = (sequences, promptTokens, routedTokens) => ({ sequences, promptTokens, routedTokens });

@@ -16,5 +16,7 @@ export function pathToMake(id, { label }) {
 }
 
 /** The repository whose files the command loads, or null if they must be made. */
-export const weightsId = (id, { must_be_made: mustBeMade, repository }) =>
-  mustBeMade ? null : repository === "." ? id : (repository ?? id);
+export const weightsId = (id, { must_be_made: mustBeMade, repository }) => {
+  if (mustBeMade) return null;
+  return repository === "." ? id : (repository ?? id);
+};

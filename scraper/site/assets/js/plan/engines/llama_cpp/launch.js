@@ -1,11 +1,10 @@
 // Whether llama.cpp starts, and the command that starts it: llama_cpp/launch.py.
 
 import { sum } from "../../numbers.js";
+import { sentence } from "../../sentences.js";
 import { pathToMake, shellWords, weightsId } from "../shell.js";
 import { FACTS } from "./layouts.js";
 import { isSplitEvenly } from "./memory.js";
-
-const CACHE_BLOCK = 32;
 
 export const suits = () => true;
 
@@ -13,9 +12,9 @@ export const suits = () => true;
 export function requestFault({ menu, profile, request }) {
   if (request.cache_bits >= 16 || !menu.has_shapes || !profile) return null;
   const widths = profile.attention.filter((each) => !each.latent).flatMap((each) => [each.key_dim, each.value_dim]);
-  const odd = widths.find((width) => width % CACHE_BLOCK);
-  const rule = `llama.cpp quantises a cache only where the head size is a multiple of ${CACHE_BLOCK}`;
-  return odd ? `${rule}, and this model's is ${odd}.` : null;
+  const multiple = FACTS.constants.cache_block_values;
+  const size = widths.find((width) => width % multiple);
+  return size ? sentence("odd_head_size", { multiple, size }) : null;
 }
 
 function files(id, choice) {
@@ -31,11 +30,11 @@ function files(id, choice) {
 export function command({ id }, choice, { placement, layout, lengths, request, sequences }) {
   const [{ profile, loads }, { offload }] = [placement, layout];
   // It counts a file's multi-token-prediction layer, which it doesn't load, and the final norm and the head as one.
-  const skipped = Number(choice.format !== null && choice.stored_bytes !== choice.loaded_bytes);
-  const share = ({ layers }, number) =>
-    isSplitEvenly(offload, request) && !skipped
-      ? 1
-      : sum(layers.values()) - layers.has(profile.last) + skipped * (number === layout.pp - 1);
+  const skipped = choice.format !== null && choice.stored_bytes !== choice.loaded_bytes ? 1 : 0;
+  const share = ({ layers }, number) => {
+    if (isSplitEvenly(offload, request) && !skipped) return 1;
+    return sum(layers.values()) - (layers.get(profile.last) ?? 0) + (number === layout.pp - 1 ? skipped : 0);
+  };
   const [cacheType] = FACTS.constants.cache_types[request.cache_bits];
   return shellWords([
     ["llama-server"],

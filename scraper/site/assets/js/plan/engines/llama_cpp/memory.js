@@ -1,7 +1,7 @@
 // Where llama.cpp puts each layer, and what that takes: llama_cpp/memory.py.
 
 import { stateValues } from "../../core/work.js";
-import { GIB, addTo, bisect, largest, range, sum } from "../../numbers.js";
+import { GIB, addTo, bisect, largest, range, runningTotals, sum } from "../../numbers.js";
 import { overLayers } from "../../profile.js";
 import { lengthsOf } from "../../request.js";
 import { FACTS } from "./layouts.js";
@@ -21,7 +21,11 @@ export function place(profile, layout, request) {
     profile.stage(start, end, hasEmbedding, start <= profile.layers.length && profile.layers.length < end);
 
   const load = (device, layers, expertLayers, extraBytes, overhead) => ({
-    ...{ device, layers, expertLayers, overhead, isHost: device === hardware.host },
+    device,
+    layers,
+    expertLayers,
+    overhead,
+    isHost: device === hardware.host,
     budgetBytes: device === hardware.host ? hardware.hostBudgetBytes : Math.round(device.memory_bytes * utilization),
     weightBytes: weightBytes(profile, layers, expertLayers) + extraBytes,
     cache: cacheCosts(layers, request),
@@ -41,7 +45,7 @@ export function place(profile, layout, request) {
   if (!isEmbeddingOnGpu) {
     const [layers, experts] = [span(0, offload.layers, true), span(0, Math.max(offload.layers, offload.expertLayers))];
     const overhead = offload.layers ? overheadOf(profile, offload, 0, layers.has(profile.head)) : { fixed: 0, peak: 0 };
-    loads.push(load(hardware.host, layers, experts, projector * offload.projector, overhead));
+    loads.push(load(hardware.host, layers, experts, offload.projector ? projector : 0, overhead));
   }
   const settings = {
     cacheBits: request.cache_bits,
@@ -53,8 +57,6 @@ export function place(profile, layout, request) {
 }
 
 export const isSplitEvenly = (offload, { hardware }) => !(hardware.isMixed || offload.expertLayers);
-
-const runningTotals = (values, total = 0) => values.map((value) => (total += value));
 
 /** Where each card's layers start, and where the last one's end. The head counts as one more layer. */
 function boundaries(profile, offload, request, rooms) {
@@ -68,7 +70,9 @@ function boundaries(profile, offload, request, rooms) {
   const dense = new Map(
     [...profile.whole.keys()].map((each) => [each, each.dense_bytes + request.users * cacheBytes(each)]),
   );
-  const sizes = profile.layers.map((layer, at) => dense.get(layer) + layer.expert_bytes * (at >= offload.expertLayers));
+  const sizes = profile.layers.map(
+    (layer, at) => dense.get(layer) + (at >= offload.expertLayers ? layer.expert_bytes : 0),
+  );
   sizes.push(dense.get(profile.last) + dense.get(profile.head) + profile.head.tied_bytes);
   const [sums, shares] = [
     [0, ...runningTotals(sizes.slice(first))],
@@ -93,10 +97,10 @@ function cacheCosts(layers, request) {
   }));
 }
 
-function weightBytes({ first, head }, layers, expertLayers) {
+function weightBytes(profile, layers, expertLayers) {
   const size =
     overLayers(layers, (layer) => layer.dense_bytes) + overLayers(expertLayers, (layer) => layer.expert_bytes);
-  return Math.ceil(size + head.tied_bytes * (!layers.has(first) && layers.has(head)));
+  return Math.ceil(size + profile.tiedHeadBytes(layers));
 }
 
 function overheadOf(profile, offload, cards, hasHead) {
@@ -109,7 +113,7 @@ function overheadOf(profile, offload, cards, hasHead) {
   const copied = Math.floor(largest(inRam, (layer) => layer.expert_bytes || layer.dense_bytes) / MATRICES_IN_A_LAYER);
   return {
     fixed: TOKENS * FLOAT_BYTES * 3 * hidden + (cards ? constants.margin_gib * GIB : 0) + copied,
-    peak: TOKENS * FLOAT_BYTES * Math.max(MATRICES_IN_A_LAYER * largest(widths), vocabulary * hasHead),
+    peak: TOKENS * FLOAT_BYTES * Math.max(MATRICES_IN_A_LAYER * largest(widths), hasHead ? vocabulary : 0),
     peakPerContextToken: (cards > 1 ? constants.pipeline_copies : 1) * TOKENS * (FLOAT_BYTES + HALF_BYTES),
   };
 }

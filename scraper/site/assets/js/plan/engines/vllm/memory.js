@@ -1,6 +1,6 @@
 // How vLLM spends a GPU's memory: vllm/memory.py.
 
-import { GIB, largest, range, roundUp, sum } from "../../numbers.js";
+import { GIB, largest, roundUp, runningTotals, sum } from "../../numbers.js";
 import { overLayers } from "../../profile.js";
 import { reserveCache } from "./cache.js";
 import { FACTS, hasWholeExperts } from "./layouts.js";
@@ -25,8 +25,7 @@ export function place(profile, layout, { hardware: { gpu }, cache_bits: cacheBit
     Math.round(Math.min(gpu.memory_bytes * utilization, gpu.memory_bytes - margin * GIB)),
   );
   const loads = stagesOf(profile, layout.pp).map((stage) => {
-    const tied = !stage.has(profile.first) && stage.has(profile.head) ? profile.head.tied_bytes / layout.tp : 0;
-    const weightBytes = Math.ceil(everywhere + overLayers(stage, share) + tied);
+    const weightBytes = Math.ceil(everywhere + overLayers(stage, share) + profile.tiedHeadBytes(stage) / layout.tp);
     const { cache, stateBytes } = reserveCache(stage, profile, layout.tp, cacheBits, tokens * (layout.pp + 1));
     return { device: gpu, layers: stage, expertLayers: stage, budgetBytes, weightBytes, cache, stateBytes, overhead };
   });
@@ -43,11 +42,8 @@ export function defaultLimits({ memory_bytes: memory, name, compute_capability: 
 /** Layers that don't divide evenly go to the stages just before the last. */
 function stagesOf(profile, count) {
   const [each, spare] = [Math.floor(profile.layers.length / count), profile.layers.length % count];
-  let end = 0;
-  return range(0, count).map((number) => {
-    const length = each + (count - 1 - spare <= number && number < count - 1);
-    return profile.stage(end, (end += length), number === 0, number === count - 1);
-  });
+  const ends = runningTotals([...Array(count - 1 - spare).fill(each), ...Array(spare).fill(each + 1), each]);
+  return ends.map((end, number) => profile.stage(ends[number - 1] ?? 0, end, number === 0, number === count - 1));
 }
 
 function shareOf(profile, layer, { tp, dp }, gpu, wholeExperts) {
