@@ -24,8 +24,10 @@ LARGE_FILES = (".safetensors", ".gguf", ".bin", ".pth")
 EXPANDABLE = {
     *("author", "cardData", "config", "createdAt", "disabled", "downloads", "downloadsAllTime", "gated", "gguf"),
     *("lastModified", "library_name", "likes", "pipeline_tag", "private", "safetensors", "sha", "siblings", "tags"),
+    *("trendingScore", "inferenceProviderMapping"),
 }
-SORT_KEYS = ("createdAt", "lastModified", "downloads", "likes", "trendingScore")
+DATE_KEYS = ("createdAt", "lastModified")
+SORT_KEYS = (*DATE_KEYS, "downloads", "likes", "trendingScore")
 LARGEST_PAGE = 1_000
 USUAL_FIELDS = {
     "pipeline_tag": "text-generation",
@@ -94,6 +96,9 @@ class Model:
             entries.append(entry)
         return entries
 
+    def field(self, name: str) -> Any:
+        return self.fields.get(name, USUAL_FIELDS.get(name))
+
     def row(self) -> dict[str, Any]:
         siblings = [{"rfilename": name} for name in self.files]
         return {"id": self.id, "sha": self.sha, **USUAL_FIELDS, "siblings": siblings} | self.fields
@@ -114,7 +119,7 @@ def refusal(status: int, code: str | None = None, message: str | None = None) ->
 
 
 class LoopbackHub:
-    def __init__(self, *, latency: float = 0, page_size: int = 500) -> None:
+    def __init__(self, *, latency: float = 0, page_size: int = LARGEST_PAGE) -> None:
         self.latency = latency
         self.page_size = page_size
         self.tree_page_size = 1_000
@@ -224,7 +229,7 @@ class LoopbackHub:
             is_signed = request.query.get("range", [request.headers.get("range")]) == [request.headers.get("range")]
             return _send_file(request, model, rest) if is_signed else Response(403, b"Auth failed: invalid range")
         if not rest:
-            return _refuse_fields(request, {"baseModels"}) or Response(200, json.dumps(_row(request, model)).encode())
+            return _refuse_fields(request, {"baseModels"}) or Response(200, json.dumps(_info(request, model)).encode())
         is_second_hop = path.startswith(RESOLVE_CACHE)
         revision, _, name = (rest if is_second_hop else rest.partition("/")[2]).partition("/")
         if revision not in (model.sha, "main"):
@@ -277,7 +282,10 @@ class LoopbackHub:
             return refusal(400, message="Invalid option: sort")
         models = [model for model in self.models.values() if model.id.startswith(prefix) and self._shows(model, token)]
         models = [model for model in models if not tags or tags <= set(model.fields.get("tags", []))]
-        models.sort(key=lambda model: str(model.fields.get(sort, USUAL_FIELDS.get(sort))).zfill(30), reverse=True)
+        tasks = query.get("pipeline_tag")
+        models = [model for model in models if not tasks or model.field("pipeline_tag") in tasks]
+        as_sorted = str if sort in DATE_KEYS else lambda value: value if isinstance(value, int | float) else 0
+        models.sort(key=lambda model: as_sorted(model.field(sort)), reverse=True)
         page, link = self._page(request, models, min(self.page_size, limit, LARGEST_PAGE))
         body = json.dumps([_row(request, model) for model in page]).encode()
         return _refuse_fields(request, {"baseModels"} if self.lists_base_models else set()) or Response(200, body, link)
@@ -298,6 +306,14 @@ def _row(request: Request, model: Model) -> dict[str, Any]:
     """Only the fields that `expand` names are sent."""
     names = {"id", *request.query.get("expand", EXPANDABLE)}
     return {key: value for key, value in model.row().items() if key in names}
+
+
+def _info(request: Request, model: Model) -> dict[str, Any]:
+    """Unlike a listing, model info gives the providers by name, and without prices."""
+    row = _row(request, model)
+    if isinstance(providers := row.get("inferenceProviderMapping"), list):
+        row["inferenceProviderMapping"] = {each["provider"]: {"status": each["status"]} for each in providers}
+    return row
 
 
 def _send_file(request: Request, model: Model, name: str) -> Response:

@@ -13,7 +13,7 @@ from scraper.schema.record import Record
 # These move without the model's figures being any different.
 _NOISE = {
     *("downloads", "downloads_all_time", "likes", "last_modified", "revision", "stale", "provenance", "aliases"),
-    *("copies", "counts.stated.line", "context.line"),
+    *("copies", "hosted", "counts.stated.line", "context.line"),
 }
 _MAX_CHANGES_SHOWN = 4
 

@@ -41,6 +41,9 @@ class CachedHub:
     def list_models(self, publisher: str) -> AsyncIterator[Repository]:
         return self._hub.list_models(publisher)
 
+    async def list_leading(self, task: str, order: str) -> list[Repository]:
+        return await self._hub.list_leading(task, order)
+
     async def look_up(self, model_id: str) -> Repository:
         return await self._hub.look_up(model_id)
 

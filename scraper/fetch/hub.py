@@ -1,7 +1,7 @@
 """The Hugging Face Hub as a `Source`."""
 
-from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
+from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Any
 from urllib.parse import quote
@@ -22,7 +22,8 @@ from scraper.fetch.transport import Pacing, Reply, Transport, Wanted
 from scraper.fetch.tree import has_content_id, read_entries
 from scraper.schema.evidence import Repository, Tree, TreeEntry
 
-_PAGE_SIZES = (500, 50, 10)
+_PAGE_SIZES = (1_000, 200, 50, 10)
+_LEADING_ROWS = 500
 _READ_SUFFIXES = ("config.json", "params.json", "README.md", ".safetensors", ".gguf")
 _METADATA = Wanted("the Hub's reply", "listings", limits.LISTING_PAGE_BYTES)
 
@@ -35,7 +36,7 @@ class Hub:
     def __init__(self, endpoint: Endpoint, pacing: Pacing, announce: Callable[[str], None]) -> None:
         self.endpoint = endpoint
         self._transport = Transport(endpoint, pacing, announce)
-        self._listing_fields: tuple[str, ...] = (*FIELDS, DOUBTFUL_FIELD)
+        self._fields: tuple[str, ...] = (*FIELDS, DOUBTFUL_FIELD)
 
     async def aclose(self) -> None:
         await self._transport.aclose()
@@ -79,10 +80,27 @@ class Hub:
         return publisher
 
     async def _list_as_spelled(self, publisher: str) -> AsyncIterator[Repository]:
-        size, *smaller = _PAGE_SIZES
         # The cursor holds the sort value, so sort by one that doesn't move while we page.
-        query = {"author": publisher, "sort": "createdAt", "limit": size}
-        url = httpx.URL(f"{self.endpoint.url}/api/models", params={**query, "expand": self._listing_fields})
+        async for page in self._list_pages({"author": publisher, "sort": "createdAt"}, _PAGE_SIZES):
+            for repository in page:
+                if publisher_of(repository.id) == publisher.lower():
+                    yield repository
+
+    async def list_leading(self, task: str, order: str) -> list[Repository]:
+        """The first few hundred models of all publishers for a task, by one of the listing's sort keys."""
+        found: list[Repository] = []
+        sizes = [min(size, _LEADING_ROWS) for size in _PAGE_SIZES]
+        async with aclosing(self._list_pages({"pipeline_tag": task, "sort": order}, sizes)) as pages:
+            async for page in pages:
+                found += page
+                if len(found) >= _LEADING_ROWS:
+                    break
+        return found[:_LEADING_ROWS]
+
+    async def _list_pages(self, query: dict[str, str], sizes: Sequence[int]) -> AsyncGenerator[list[Repository]]:
+        """A page that takes too long is asked for again, with the next of `sizes`."""
+        size, *smaller = sizes
+        url = httpx.URL(f"{self.endpoint.url}/api/models", params={**query, "limit": size, "expand": self._fields})
         visited: set[httpx.URL] = set()
         while url not in visited and len(visited) < limits.LISTING_PAGES:
             try:
@@ -91,14 +109,12 @@ class Hub:
                 if isinstance(error, TooSlowError) and smaller:
                     url = url.copy_set_param("limit", smaller.pop(0))
                 elif _rejects_doubtful_field(url, error):
-                    url, self._listing_fields = url.copy_merge_params({"expand": FIELDS}), FIELDS
+                    url, self._fields = url.copy_merge_params({"expand": FIELDS}), FIELDS
                 else:
                     raise
                 continue
             visited.add(url)
-            for repository in filter(None, (read_row(row) or read_unusable_row(row) for row in rows)):
-                if publisher_of(repository.id) == publisher.lower():
-                    yield repository
+            yield [repository for row in rows if (repository := read_row(row) or read_unusable_row(row))]
             if next_url is None:
                 return
             url = next_url

@@ -11,15 +11,18 @@ from scraper.common.ids import is_model_id
 from scraper.common.jsonio import Json
 from scraper.common.text import printable
 from scraper.schema.evidence import Repository
+from scraper.schema.hosted import Hosting
 
 # One unknown name makes the request fail, so these are only names that both the listing and model info allow.
 FIELDS = (
     *("sha", "createdAt", "lastModified", "downloads", "downloadsAllTime", "likes", "gated", "private", "disabled"),
     *("pipeline_tag", "library_name", "tags", "cardData", "config", "safetensors", "gguf", "siblings"),
+    *("trendingScore", "inferenceProviderMapping"),
 )
 # Documented for model info alone, though listings are reported to take it too.
 DOUBTFUL_FIELD = "baseModels"
 
+_MAX_PROVIDERS = 100
 _REVISION = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 # A listing is held whole, so chat templates and the like are let go.
 _CARD_KEYS = ("license", "license_name", "base_model", "base_model_relation")
@@ -59,6 +62,8 @@ def read_row(row: Any) -> Repository | None:
         downloads=_count(row.get("downloads")),
         downloads_all_time=_count(row.get("downloadsAllTime")),
         likes=_count(row.get("likes")),
+        recent_likes=_amount(row.get("trendingScore")),
+        hosted=_read_providers(row.get("inferenceProviderMapping")),
         created_at=_timestamp(row.get("createdAt")),
         last_modified=_timestamp(row.get("lastModified")),
     )
@@ -71,6 +76,27 @@ def read_unusable_row(row: Any) -> Repository | None:
     if model_id is None or is_model_id(shown := printable(model_id)):
         return None
     return Repository(shown, private=row.get("private") is True)
+
+
+def _read_providers(mapping: Any) -> list[Hosting] | None:
+    """A listing gives an array. Model info gives an object by provider, which has no prices."""
+    if isinstance(mapping, dict):
+        mapping = [_object(entry) | {"provider": name} for name, entry in mapping.items()]
+    if not isinstance(mapping, list):
+        return None
+    found: dict[str, Hosting] = {}
+    for entry in map(_object, mapping[:_MAX_PROVIDERS]):
+        if entry.get("status") == "live" and (name := printable(_text(entry.get("provider")) or "", 100)):
+            details = _object(entry.get("providerDetails"))
+            prices = _object(details.get("pricing"))
+            # A price of 0 is a blank or a trial, which nobody can plan a service on.
+            found[name] = Hosting(
+                provider=name,
+                input_dollars_per_million_tokens=_amount(prices.get("input")) or None,
+                output_dollars_per_million_tokens=_amount(prices.get("output")) or None,
+                max_context=_count(details.get("context_length")) or None,
+            )
+    return [found[name] for name in sorted(found)]
 
 
 def _text(value: Any) -> str | None:
@@ -91,6 +117,10 @@ def _only(value: Any, keys: tuple[str, ...]) -> Json:
 
 def _count(value: Any) -> int | None:
     return value if type(value) is int and 0 <= value <= limits.PARAMETERS else None
+
+
+def _amount(value: Any) -> float | None:
+    return round(float(value), 6) if type(value) in (int, float) and 0 <= value <= limits.PARAMETERS else None
 
 
 def _timestamp(value: Any) -> str | None:

@@ -11,7 +11,7 @@ from scraper.schema.evidence import Repository
 
 _PACKAGE = Path(__file__).parent.parent
 DERIVING_PARTS = ("cards", "common", "estimate", "records", "resolve", "schema", "checkpoints")
-_DERIVING_FIELDS = [field.name for field in fields(Repository) if field.name not in LISTED_KEYS]
+_DERIVING_FIELDS = [field.name for field in fields(Repository) if field.name not in (*LISTED_KEYS, "recent_likes")]
 
 
 @cache

@@ -32,7 +32,7 @@ GATED = "gated"
 HOW_TO_GET_ACCESS = "accept its terms on the Hub, and set HF_TOKEN to a token of that account"
 
 # These move without a commit, and no other figure follows from them.
-LISTED_KEYS = ("downloads", "downloads_all_time", "likes", "created_at", "last_modified", "gated")
+LISTED_KEYS = ("downloads", "downloads_all_time", "likes", "created_at", "last_modified", "gated", "hosted")
 
 _SHAPE_KEYS = (
     *("hidden_size", "num_layers", "num_heads", "num_kv_heads", "vocab_size", "max_seq_length"),

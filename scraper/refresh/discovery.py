@@ -1,8 +1,10 @@
 """Which repositories a run covers, and what became of recorded ones that the listings no longer show."""
 
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 
 from scraper.common.errors import CensusError, FetchError, NotFoundError, OutageError
 from scraper.common.ids import is_model_id, key_of, publisher_of
@@ -13,9 +15,11 @@ from scraper.fetch.source import Source
 from scraper.fetch.tasks import for_each
 from scraper.lookup.fingerprint import logic_fingerprint
 from scraper.refresh.ledger import Ledger
+from scraper.refresh.popular import ORDERS, TASKS, is_popular
 from scraper.refresh.request import Request
 from scraper.schema.evidence import Repository
 
+OTHER_PUBLISHERS = "other publishers"
 EMPTY_LISTING = "it came back empty, as it does when the name is misspelt"
 
 
@@ -62,13 +66,18 @@ async def discover_on_hub(hub: CachedHub, request: Request, ledger: Ledger, unre
         *(partial(_list, hub, found, publisher) for publisher in request.publishers),
     ]
     await for_each(jobs, lambda job: job(), at_once=at_once)
+    missing_popular = await _add_popular(hub, found, request, ledger) if request.settings.popular else []
     recorded_ids = [*(record.id for record in ledger.on_hub()), *unrecorded]
     _doubt_empty_listings(found, set(map(publisher_of, recorded_ids)))
 
     failures = [*found.failed_listings.values(), *found.unreachable.values()]
     if found.repositories or found.gone or any(error.status for error in failures):
         vanished = [model_id for model_id in recorded_ids if publisher_of(model_id) in found.listed_whole]
-        unseen = {key_of(name): name for name in [*vanished, *deferred] if key_of(name) not in found.repositories}
+        unseen = {
+            key_of(name): name
+            for name in [*vanished, *missing_popular, *deferred]
+            if key_of(name) not in found.repositories
+        }
         await for_each(
             unseen.values(), lambda name: _look_up(hub, found, name, named=key_of(name) in found.named), at_once=at_once
         )
@@ -77,6 +86,42 @@ async def discover_on_hub(hub: CachedHub, request: Request, ledger: Ledger, unre
         former_ids = _possible_former_ids(found, ledger, publishers, unrecorded)
         await for_each(former_ids, partial(_trace, hub, found), at_once=at_once)
     return found
+
+
+async def _add_popular(hub: CachedHub, found: Discovery, request: Request, ledger: Ledger) -> list[str]:
+    """Returns the ids of the models that were once popular, and that no listing shows now."""
+    ledger.popular |= {key for key, repository in found.repositories.items() if is_popular(repository)}
+    if request.is_narrowed:
+        return []
+    listed_apart, at_once = set(map(key_of, [*request.publishers, *request.quantizers])), request.settings.concurrency
+
+    async def list_leading(query: tuple[str, str]) -> None:
+        try:
+            repositories = await hub.list_leading(*query)
+        except FetchError as error:
+            found.failed_listings[OTHER_PUBLISHERS] = error
+            return
+        for each in repositories:
+            is_candidate = is_model_id(each.id) and not each.private and publisher_of(each.id) not in listed_apart
+            if is_candidate and is_popular(each):
+                found.repositories[key_of(each.id)] = each
+                ledger.popular.add(key_of(each.id))
+
+    def missing() -> list[str]:
+        unseen = (ledger.popular & ledger.records.keys()) - found.repositories.keys()
+        publishers = set(map(key_of, request.publishers))
+        return sorted(ledger.records[key].id for key in unseen if publisher_of(key) not in publishers)
+
+    async def list_former(publisher: str) -> None:
+        """One request serves all its models, and only a listing has prices. If it fails, each is asked for by name."""
+        with suppress(FetchError):
+            async for each in hub.list_models(publisher):
+                if key_of(each.id) in ledger.popular and not each.private:
+                    found.repositories[key_of(each.id)] = each
+
+    await for_each(product(TASKS, ORDERS), list_leading, at_once=at_once)
+    await for_each({name.partition("/")[0] for name in missing()}, list_former, at_once=at_once)
+    return missing()
 
 
 async def _list(hub: CachedHub, found: Discovery, publisher: str) -> None:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator
 from scraper.common.ids import key_of
 from scraper.common.text import printable
 from scraper.dataset.overrides import Override, follow_aliases, without_override
-from scraper.records.build import LISTED_KEYS, names_of
+from scraper.records.build import names_of
 from scraper.records.originals import link_to_originals, without_inferred_base
 from scraper.refresh.request import Request
-from scraper.refresh.standing import changed, with_licenses, with_listing
+from scraper.refresh.standing import changed, latest_listed, with_licenses, with_listing
 from scraper.schema.evidence import Repository
 from scraper.schema.hardware import Compute
 from scraper.schema.record import Record
@@ -35,6 +35,7 @@ class Ledger:
         self.aliases = {key: entry.aliases for key, entry in entries.items() if entry.aliases}
         # Apart from the records, which are made anew in several ways.
         self._own_keys = {key: record.model_extra for key, record in self._out_of_scope.items() if record.model_extra}
+        self.popular = {key for key, record in (self.absent | self._out_of_scope).items() if record.provenance.popular}
         self.records: dict[str, Record] = {}
         self._computes: dict[str, Compute] = {}
         self.removal_reasons: dict[str, str] = {}
@@ -106,6 +107,8 @@ class Ledger:
         record = self.records.get(old_key)
         if old_key != new_key:
             self.remove(old_key, f"it was renamed to {new_id}")
+            if old_key in self.popular:
+                self.popular.add(new_key)
             former = [*self.aliases.pop(old_key, []), old_id, *self.aliases.get(new_key, [])]
             self.aliases[new_key] = list({key_of(name): name for name in former}.values())
             self._own_keys[new_key] = self._own_keys.pop(old_key, {}) | self._own_keys.get(new_key, {})
@@ -123,6 +126,8 @@ class Ledger:
             record = changed(bare, aliases=self.aliases.get(key, []))
             if (own_keys := self._own_keys.get(key)) and own_keys != record.model_extra:
                 record = record.model_copy(update=own_keys)
+            if key in self.popular and not record.provenance.popular:
+                record = changed(record, provenance=record.provenance.model_copy(update={"popular": True}))
             yield self.overrides[key].apply(record) if key in self.overrides else record
 
     def publish_skips(self) -> Iterator[Skip]:
@@ -151,7 +156,7 @@ def _was_typed_in(record: Record) -> bool:
 
 
 def _with_what_only_the_last_one_knew(record: Record, last: Record) -> Record:
-    known = {key: getattr(last, key) for key in (*LISTED_KEYS, "notes") if getattr(record, key) is None}
+    known = latest_listed(record, last) | {"notes": record.notes or last.notes}
     known["copies"] = last.copies  # they come from other accounts' listings, later in the run
     if record.provenance.origin == "folder" and record.license is None:
         record = with_licenses(record, last.license, last.license_name, last.licenses)

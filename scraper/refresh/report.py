@@ -50,7 +50,7 @@ class Failures:
         return bool(self.failed_listings or self.unread or self.interrupted)
 
     def as_total_failure(self, request: Request) -> CensusError:
-        listings = {f"{publisher}'s listing": reason for publisher, reason in self.failed_listings.items()}
+        listings = {f"the listing of {publisher}": reason for publisher, reason in self.failed_listings.items()}
         groups = group_by_reason(self.unread | listings, most=2)[:3]
         causes = "; ".join(f"{names}: {reason}" for names, reason in groups)
         remedy = "check the names" if request.from_dir else "check the names, the network and HF_ENDPOINT"

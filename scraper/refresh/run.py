@@ -78,7 +78,7 @@ async def _update(
     observer: Observer,
     unrecorded: list[str],
 ) -> Report:
-    selection = Selection(request, ledger, found.named)
+    selection = Selection(request, ledger, found.named, ledger.popular if request.settings.popular else ())
     # Removals come first, so that a refused one is refused before anything is read.
     apply_removals(ledger, found, request, selection)
     add_manual_records(ledger, found, request, selection)

@@ -1,5 +1,6 @@
 """Which repositories the settings, flags and overrides admit."""
 
+from collections.abc import Container
 from datetime import timedelta
 
 from scraper.common.ids import key_of
@@ -21,16 +22,18 @@ _LEAST_SHARE_OF_SUMMARY = 0.45
 
 
 class Selection:
-    def __init__(self, request: Request, ledger: Ledger, named: set[str]) -> None:
+    def __init__(self, request: Request, ledger: Ledger, named: set[str], popular: Container[str] = ()) -> None:
         self._request = request
         self._ledger = ledger
         self._named = named
+        self._popular = popular
         given = {key: value for key, value in request.flags if value is not None}
         merged = request.settings.model_copy(update=given)
         if merged.min_params and merged.max_params and merged.min_params > merged.max_params:
             # `--max-params 2B` asks for small models, whatever the settings' minimum.
             merged = merged.model_copy(update={"min_params": None, "max_params": None} | given)
         self.filters = merged  # on the publishers' listings
+        self._filters_on_popular = merged.model_copy(update={"min_params": request.flags.min_params})
 
     def reject_by_listing(self, repository: Repository) -> Skip | None:
         """Why the listing alone rules the repository out, if it safely does."""
@@ -73,7 +76,9 @@ class Selection:
         return None
 
     def _filters(self, model_id: str) -> Filters:
-        return self._request.flags if self.is_wanted_by_name(model_id) else self.filters
+        if self.is_wanted_by_name(model_id):
+            return self._request.flags
+        return self._filters_on_popular if key_of(model_id) in self._popular else self.filters
 
     def _manual_count(self, model_id: str) -> int | None:
         override = self._ledger.overrides.get(key_of(model_id))

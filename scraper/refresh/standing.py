@@ -7,6 +7,7 @@ from scraper.records.derive import GATED_REASON
 from scraper.records.headline import pick_reference
 from scraper.records.lineage import find_license, find_licenses
 from scraper.schema.evidence import CARD_FILE, Evidence, Repository, Unread
+from scraper.schema.hosted import Hosting
 from scraper.schema.record import Notice, Provenance, Record
 from scraper.schema.skips import Skip
 
@@ -46,13 +47,23 @@ def why_worse(record: Record, last: Record, evidence: Evidence) -> str | None:
 
 def with_listing(record: Record, repository: Repository) -> Record:
     """The record with the listing's latest figures. What the listing leaves out stays."""
-    listed = {key: getattr(repository, key) for key in LISTED_KEYS}
-    news = {key: value for key, value in listed.items() if value is not None}
+    news = latest_listed(repository, record)
     if record.license is None or record.provenance.origin in ("override", "folder"):
         license_id, name = find_license(repository, repository.card_data)
         if license_id:
             record = with_licenses(record, license_id, name, find_licenses(repository, repository.card_data))
     return changed(record, **news)
+
+
+def latest_listed(new: Record | Repository, last: Record) -> dict[str, object]:
+    """The values of `LISTED_KEYS`. What `new` leaves out stays, as do prices, which only a listing has."""
+    values = {key: getattr(last if getattr(new, key) is None else new, key) for key in LISTED_KEYS}
+    if new.hosted and last.hosted:
+        known = {each.provider: each for each in last.hosted}
+        values["hosted"] = [
+            known.get(each.provider, each) if each == Hosting(provider=each.provider) else each for each in new.hosted
+        ]
+    return values
 
 
 def with_licenses(record: Record, license_id: str | None, name: str | None, licenses: list[str]) -> Record:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from scraper.common.jsonio import Json
+from scraper.schema.hosted import Hosting
 
 CONFIG_FILES = ("config.json", "params.json")
 CARD_FILE = "README.md"
@@ -37,6 +38,8 @@ class Repository:
     downloads: int | None = None
     downloads_all_time: int | None = None
     likes: int | None = None
+    recent_likes: float | None = None  # the Hub's trending score
+    hosted: list[Hosting] | None = None
     created_at: str | None = None
     last_modified: str | None = None
 

@@ -10,6 +10,7 @@ from scraper.schema.copies import Copy
 from scraper.schema.counts import Counts
 from scraper.schema.gguf import Variant
 from scraper.schema.hardware import Compute, Memory
+from scraper.schema.hosted import Hosting
 from scraper.schema.loading import Loading
 from scraper.schema.quantization import Quantization
 from scraper.schema.structure import Structure
@@ -97,6 +98,8 @@ class Provenance(JsonObject):
     """Whether `--verify-weights` was asked for. If so, later commits are verified too."""
     base_model_inferred: bool = False
     """Whether `base_model` was found by its name and shapes, because the repository names none."""
+    popular: bool = False
+    """Whether it has ever met the rule of the setting `popular`. If so, later refreshes keep it current."""
     replaced: dict[str, Any] = Field(default_factory=dict)
     """The values that an override replaced, by key. They return when the override goes."""
     unrecognised: dict[str, Any] = Field(default_factory=dict)
@@ -138,6 +141,8 @@ class Record(FlatRecord):
     """The size of the GGUF file with the vision or audio encoders, which no variant includes."""
     copies: list[Copy] = Field(default_factory=list)
     """Quantised copies that other accounts publish, the preferred one first."""
+    hosted: list[Hosting] | None = None
+    """The providers that serve it through the Hub, by name. Null if unknown."""
     counts: Counts = Counts()
     """Each source's exact figure."""
     memory: Memory = Memory()

@@ -54,6 +54,7 @@ class Settings(Filters):
     publishers: list[Annotated[str, AfterValidator(parse_publisher)]]
     quantizers: list[Annotated[str, AfterValidator(parse_publisher)]]
     pinned: list[Annotated[str, AfterValidator(parse_model_id)]]
+    popular: bool = Field(strict=True)
     concurrency: int = Field(ge=1, le=256)
     patience_seconds: float = Field(ge=0)
     timeout_seconds: float = Field(gt=0)
@@ -67,7 +68,7 @@ def load_settings(path: Path | None = None, *, patience_seconds: float | None = 
     path = path or (LOCAL_SETTINGS if LOCAL_SETTINGS.exists() else None)
     own = _read_file(path) if path else {}
     # Whoever has chosen the accounts to read gets requests to no others.
-    values |= ({"quantizers": []} if "publishers" in own else {}) | own
+    values |= ({"quantizers": [], "popular": False} if "publishers" in own else {}) | own
     if patience_seconds is not None:
         if not 0 <= patience_seconds < math.inf:
             raise UsageError("--patience takes a number of seconds, 0 or more.")

@@ -50,7 +50,7 @@ def test_a_page_that_times_out_is_asked_for_in_smaller_ones(project, hub, too_sl
     project.run("--strict")
     assert len(project.records) == 25
     limits = [request.query["limit"][0] for request in hub.requests if request.path == "/api/models"]
-    assert limits == ["500", "50", "10", "10", "10"]
+    assert limits == ["1000", "200", "50", "10", "10", "10"]
 
 
 @pytest.mark.parametrize("depth", [70, 100_000])
