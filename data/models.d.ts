@@ -127,6 +127,18 @@ export interface Gguf {
   mtp: number | null;
 }
 
+/** One provider that serves the model. */
+export interface Hosting {
+  /** Its name on the Hub, such as `together`. */
+  provider: string;
+  /** The price of prompts. Null if the Hub gives none. */
+  input_dollars_per_million_tokens: number | null;
+  /** The price of answers. Null if the Hub gives none. */
+  output_dollars_per_million_tokens: number | null;
+  /** The longest context in tokens that it serves. */
+  max_context: number | null;
+}
+
 /** The count of the model that a GGUF-only repository was converted from. */
 export interface Inherited {
   /** The base model. */
@@ -266,6 +278,8 @@ export interface Provenance {
   verified: boolean;
   /** Whether `base_model` was found by its name and shapes, because the repository names none. */
   base_model_inferred: boolean;
+  /** Whether it has ever met the rule of the setting `popular`. If so, later refreshes keep it current. */
+  popular: boolean;
   /** The values that an override replaced, by key. They return when the override goes. */
   replaced: { [key: string]: unknown };
   /** Keys and values of an upgraded record that fit no field. */
@@ -356,6 +370,8 @@ export interface ModelRecord {
   projector_bytes: number | null;
   /** Quantised copies that other accounts publish, the preferred one first. */
   copies: Array<Copy>;
+  /** The providers that serve it through the Hub, by name. Null if unknown. */
+  hosted: Array<Hosting> | null;
   /** Each source's exact figure. */
   counts: Counts;
   /** Weight and cache sizes. */

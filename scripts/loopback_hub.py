@@ -13,12 +13,13 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any, Self
 from urllib.parse import parse_qs, quote, unquote, urlencode, urlsplit
 
 RESOLVE_CACHE = "/api/resolve-cache/models/"
+_FILE_PATH = re.compile(rf"(?:{RESOLVE_CACHE}|/)(?P<model>[^/]+/[^/]+)/(?:resolve/)?[^/]+/(?P<name>.+)")
 CDN = "/cdn/"
 LARGE_FILES = (".safetensors", ".gguf", ".bin", ".pth")
 EXPANDABLE = {
@@ -128,8 +129,10 @@ class LoopbackHub:
         self.renamed: dict[str, str] = {}
         self.tokens: dict[str, bool] = {}  # valid ones, and whether each opens gated and private repositories
         self.ignores_bad_tokens = False  # as the Hub is reported to, apart from whoami-v2
+        self.is_mirror = False  # which sends a small file at once, with no ETag, and has no other address for it
         self.people: set[str] = set()  # the publishers that are not organisations
         self.quota: tuple[int, int] | None = None  # requests per bucket, and seconds per window
+        self.resolver_limit: int | None = None  # where that bucket's differs
         self.interfere: Callable[[Request], Response | Misbehaviour | None] = lambda request: None
         self.requests: list[Request] = []
         self.statuses: list[int] = []
@@ -159,9 +162,10 @@ class LoopbackHub:
         return self.add(model)
 
     def files_asked_for(self) -> list[str]:
-        """`publisher/name/file` for each file request, the redirect's second hop apart."""
-        parts = (request.path.split("/", 5) for request in self.requests if "/resolve/" in request.path)
-        return [f"{part[1]}/{part[2]}/{part[5]}" for part in parts]
+        """`publisher/name/file` for each file request, a redirect's second hop apart."""
+        first_hops = (each for each in self.requests if each.bucket == "resolvers" and "redirected" not in each.query)
+        files = (_FILE_PATH.fullmatch(each.path) for each in first_hops)
+        return [f"{file['model']}/{file['name']}" for file in files if file]
 
     async def _serve(self, ready: threading.Event) -> None:
         self._loop, self._stop = asyncio.get_running_loop(), asyncio.Event()
@@ -197,6 +201,8 @@ class LoopbackHub:
         if self.quota is None or request.bucket == "cdn":
             return self._respond(request)
         (limit, seconds), now = self.quota, time.monotonic()
+        if request.bucket == "resolvers":
+            limit = self.resolver_limit or limit
         ends_at, used = self._windows.get(request.bucket, (0, 0))
         ends_at, used = (ends_at, used + 1) if now < ends_at else (now + seconds, 1)
         self._windows[request.bucket] = ends_at, used
@@ -217,6 +223,12 @@ class LoopbackHub:
             return self._list(request, token)
         if account := re.fullmatch(r"/api/(organizations|users)/([^/]+)/overview", path):
             return self._describe_account(*account.groups())
+        if self.is_mirror and path.startswith(RESOLVE_CACHE):
+            return refusal(404)
+        return self._respond_about_a_model(request, token)
+
+    def _respond_about_a_model(self, request: Request, token: str) -> Response:
+        path = request.path
         inner = path.removeprefix(RESOLVE_CACHE).removeprefix("/api/models/").removeprefix(CDN).lstrip("/")
         model_id = "/".join(inner.split("/")[:2])
         model = self.models.get(model_id) or self._find_elsewhere(model_id)
@@ -269,8 +281,11 @@ class LoopbackHub:
             # The link is signed for the range that was asked for, if one was.
             signature = urlencode({"range": request.headers.get("range", "")})
             return Response(302, headers={"Location": f"{self._cdn_url}{CDN}{model.id}/{quote(name)}?{signature}"})
+        if self.is_mirror:
+            return replace(_send_file(request, model, name), headers={})
         if not request.path.startswith(RESOLVE_CACHE):
-            return Response(307, headers={"Location": f"{RESOLVE_CACHE}{model.id}/{model.sha}/{quote(name)}"})
+            address = f"{RESOLVE_CACHE}{model.id}/{model.sha}/{quote(name)}?redirected=1"
+            return Response(307, headers={"Location": address})
         return _send_file(request, model, name)
 
     def _list(self, request: Request, token: str) -> Response:
@@ -319,7 +334,8 @@ def _info(request: Request, model: Model) -> dict[str, Any]:
 def _send_file(request: Request, model: Model, name: str) -> Response:
     content, size = model.files[name], model.size(name)
     if "range" not in request.headers:
-        return Response(200, content)
+        oid = _large_file_id(content, None) if name.endswith(LARGE_FILES) else blob_id(content)
+        return Response(200, content, {"ETag": f'"{oid}"'})
     first, last = map(int, request.headers["range"].removeprefix("bytes=").split("-"))
     if first >= size:
         return Response(416, headers={"Content-Range": f"bytes */{size}"})

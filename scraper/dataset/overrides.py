@@ -1,5 +1,6 @@
 """The overrides file: corrections that a person lays over records, and that come off again without a request."""
 
+import os
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
@@ -148,7 +149,7 @@ def load_overrides(path: Path | None, *, beside: Path, flat: Path | None = None)
     overrides: dict[str, Override] = {}
     for neighbour in filter(None, (flat, beside)):
         path = neighbour.parent / OVERRIDES_NAME
-        for key, entry in (_read_file(path) if path.exists() else {}).items():
+        for key, entry in (_read_file(path) if os.path.lexists(path) else {}).items():
             overrides[key] = overrides.get(key, entry).model_copy(update=entry.model_dump(exclude_unset=True))
     return overrides
 

@@ -4,16 +4,21 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 
 from scraper.common.errors import GatedError, LimitError
 from scraper.fetch.cache import Cache
-from scraper.fetch.hub import BadHeaderError, Hub
+from scraper.fetch.files import BadHeaderError
+from scraper.fetch.hub import Hub
 from scraper.fetch.retries import WrongContentError
 from scraper.fetch.source import File
 from scraper.schema.evidence import CARD_FILE, Repository, Tree, TreeEntry
 
 # How long to wait for another repository's download of the same content, whose address may be the one that hangs.
 _SHARING_SECONDS = 5
+# The Hub's published quotas for files, by that for its API, until a reply tells.
+_FILE_QUOTAS = {500: 3_000, 1_000: 5_000, 2_500: 12_000}
+_FILES_FOR_AN_API_REQUEST = 5
 
 
 class CachedHub:
@@ -35,6 +40,24 @@ class CachedHub:
         self._cache.close()
         await self._hub.aclose()
 
+    @property
+    def requests_for_a_file(self) -> int:
+        return 2 if self._hub.files.direct.are_lacking else 1
+
+    @property
+    def seconds_paused(self) -> float:
+        return max(quota.seconds_paused for quota in self._hub.quotas.values())
+
+    def pauses_for(self, api_requests: int, file_requests: int) -> float | None:
+        """The seconds that the quotas add to so many requests. None for an endpoint that has reported no quota."""
+        api, files = self._hub.quotas["listings"], self._hub.quotas["files"]
+        if api.limit is None:
+            return None
+        if files.limit is None:
+            files.window = api.window
+        likely_files = _FILE_QUOTAS.get(api.limit, _FILES_FOR_AN_API_REQUEST * api.limit)
+        return max(api.pauses_for(api_requests, api.limit), files.pauses_for(file_requests, likely_files))
+
     def reopen(self) -> bool:
         return self._hub.reopen()
 
@@ -43,6 +66,9 @@ class CachedHub:
 
     async def list_leading(self, task: str, order: str) -> list[Repository]:
         return await self._hub.list_leading(task, order)
+
+    async def list_derived(self, model_id: str) -> list[Repository]:
+        return await self._hub.list_derived(model_id)
 
     async def look_up(self, model_id: str) -> Repository:
         return await self._hub.look_up(model_id)
@@ -56,7 +82,8 @@ class CachedHub:
 
     async def read(self, file: File, limit: int) -> bytes:
         try:
-            content = await self._through_cache(self._key("file", file), file, lambda: self._hub.read(file, limit))
+            download = partial(self._hub.files.read, file, limit, self.read_tree)
+            content = await self._through_cache(self._key("file", file), file, download)
         except WrongContentError:
             # The id that it failed to match may be the wrong one of the two.
             self._cache.discard(self._key("tree", File(file.repository, "")) or "")
@@ -71,7 +98,7 @@ class CachedHub:
         if fault_key and (reason := self._get(fault_key)):
             raise BadHeaderError(json.loads(reason))
         try:
-            return await self._through_cache(key, file, lambda: self._hub.read_header(file, expected))
+            return await self._through_cache(key, file, lambda: self._hub.files.read_header(file, expected))
         except BadHeaderError as error:
             if fault_key and self._is_public(file):
                 self._put(fault_key, json.dumps(str(error)).encode())

@@ -9,7 +9,7 @@ from scraper.common import limits
 from scraper.common.errors import BadInputError, FetchError, GatedError, LimitError, NotFoundError, OutageError
 from scraper.fetch.source import File, Source
 from scraper.fetch.tasks import for_each
-from scraper.schema.evidence import Depth, Evidence, Repository, Unread
+from scraper.schema.evidence import Evidence, Unread
 
 T = TypeVar("T")
 
@@ -19,8 +19,8 @@ _FIRST_GUESS_BYTES = 128 * 1024
 _GUESS_MARGIN = 1.25
 
 
-async def start_evidence(source: Source, repository: Repository, depth: Depth) -> Evidence:
-    return Evidence(repository, await attempt(source.read_tree(repository), optional=True), depth)
+async def with_tree(source: Source, evidence: Evidence) -> Evidence:
+    return replace(evidence, tree=await attempt(source.read_tree(evidence.repository), optional=True))
 
 
 async def with_files(source: Source, evidence: Evidence, wanted: Mapping[str, int]) -> Evidence:

@@ -1,25 +1,23 @@
-"""The Hugging Face Hub as a `Source`."""
+"""The Hugging Face Hub's API: listings, a model's row and its file tree."""
 
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
 from typing import Any
-from urllib.parse import quote
 
 import httpx
 
-from scraper.checkpoints import find_header
 from scraper.common import limits
-from scraper.common.errors import BadInputError, FetchError, GatedError, NotFoundError
+from scraper.common.errors import BadInputError, FetchError, NotFoundError
 from scraper.common.ids import is_model_id, publisher_of
 from scraper.common.jsonio import parse_pruned
 from scraper.fetch.endpoint import Endpoint
+from scraper.fetch.files import HubFiles
 from scraper.fetch.listing import DOUBTFUL_FIELD, FIELDS, read_row, read_unusable_row
 from scraper.fetch.replies import WHOAMI_PATH
 from scraper.fetch.retries import TooSlowError
-from scraper.fetch.source import File
-from scraper.fetch.transport import Pacing, Reply, Transport, Wanted
-from scraper.fetch.tree import has_content_id, read_entries
+from scraper.fetch.transport import Pacing, Transport, Wanted
+from scraper.fetch.tree import read_entries
 from scraper.schema.evidence import Repository, Tree, TreeEntry
 
 _PAGE_SIZES = (1_000, 200, 50, 10)
@@ -28,14 +26,12 @@ _READ_SUFFIXES = ("config.json", "params.json", "README.md", ".safetensors", ".g
 _METADATA = Wanted("the Hub's reply", "listings", limits.LISTING_PAGE_BYTES)
 
 
-class BadHeaderError(BadInputError):
-    """The fault is surely in the file, and not in the reply."""
-
-
 class Hub:
     def __init__(self, endpoint: Endpoint, pacing: Pacing, announce: Callable[[str], None]) -> None:
         self.endpoint = endpoint
         self._transport = Transport(endpoint, pacing, announce)
+        self.quotas = self._transport.quotas
+        self.files = HubFiles(endpoint, self._transport)
         self._fields: tuple[str, ...] = (*FIELDS, DOUBTFUL_FIELD)
 
     async def aclose(self) -> None:
@@ -97,6 +93,12 @@ class Hub:
                     break
         return found[:_LEADING_ROWS]
 
+    async def list_derived(self, model_id: str) -> list[Repository]:
+        """The most downloaded of the repositories that name it as their base model."""
+        query = {"filter": f"base_model:{model_id}", "sort": "downloads"}
+        async with aclosing(self._list_pages(query, _PAGE_SIZES[-2:])) as pages:
+            return await anext(pages)
+
     async def _list_pages(self, query: dict[str, str], sizes: Sequence[int]) -> AsyncGenerator[list[Repository]]:
         """A page that takes too long is asked for again, with the next of `sizes`."""
         size, *smaller = sizes
@@ -152,32 +154,6 @@ class Hub:
             raise FetchError("the file tree lacks the repository's files")
         return tree
 
-    async def read(self, file: File, limit: int) -> bytes:
-        wanted = Wanted(file.path, "files", limit, repository=file.repository.id)
-        if content_id := file.content_id:
-            wanted = replace(wanted, is_genuine=lambda body: has_content_id(body, content_id))
-        return (await self._get_file(file, wanted)).body
-
-    async def read_header(self, file: File, expected: int) -> bytes:
-        # A link to the CDN serves only the range that it was signed for, so each range starts at the Hub.
-        content, end, is_sure = b"", expected, True
-        while True:
-            stop = min(end, file.entry.size) if file.entry else end
-            if stop > len(content):
-                wanted = Wanted(file.path, "files", stop, start=len(content), repository=file.repository.id)
-                reply = await self._get_file(file, wanted)
-                content, is_sure = content + reply.body, is_sure and reply.is_range
-            try:
-                if isinstance(found := find_header(content, file.path), bytes):
-                    return found
-                if len(content) < end:
-                    raise BadInputError(f"{file.path} ends inside its header")
-            except BadInputError as error:
-                if file.entry and len(content) < stop:
-                    raise FetchError(f"{file.path}: the Hub sent less than was asked for") from None
-                raise (BadHeaderError if is_sure else BadInputError)(str(error)) from None
-            end = found
-
     async def _get_page(self, url: httpx.URL, wanted: Wanted) -> tuple[list[Any], httpx.URL | None]:
         rows, link = await self._get_json(url, wanted)
         if not isinstance(rows, list):
@@ -195,26 +171,6 @@ class Hub:
         except BadInputError as error:
             raise FetchError(str(error)) from None
 
-    async def _get_file(self, file: File, wanted: Wanted) -> Reply:
-        repository = file.repository
-        # Not hf_hub_url, which rejects ids with "--" that the Hub does list.
-        url = f"{self.endpoint.url}/{repository.id}/resolve/{repository.revision or 'main'}/{quote(file.path)}"
-        try:
-            return await self._transport.get(httpx.URL(url), wanted)
-        except FetchError as error:
-            # A mirror sends no error codes.
-            if isinstance(error, GatedError) or (repository.gated and error.status in (401, 403)):
-                raise GatedError("the repository is gated", code=error.code) from None
-            if isinstance(error, NotFoundError) and not _confirms_absence(error, file):
-                raise FetchError(f"{file.path}: {error}") from None
-            error.args = (f"{file.path}: {error}",)
-            raise
-
 
 def _rejects_doubtful_field(url: httpx.URL, error: FetchError) -> bool:
     return error.status == httpx.codes.BAD_REQUEST and DOUBTFUL_FIELD in url.params.get_list("expand")
-
-
-def _confirms_absence(error: NotFoundError, file: File) -> bool:
-    is_listed = file.entry is not None or file.repository.has(file.path)
-    return not is_listed and (error.code == "EntryNotFound" or (error.status == 404 and error.code is None))

@@ -56,6 +56,7 @@ def read_row(row: Any) -> Repository | None:
         config_digest=_only(row.get("config"), _DIGEST_KEYS),
         parameters_by_dtype=by_dtype if all(_count(count) is not None for count in by_dtype.values()) else {},
         summary_total=_count(summary.get("total")),
+        summary_bytes=_count(summary.get("totalFileSize")) or None,
         gguf_total=_count(gguf.get("total")) or None,
         gguf_context=_count(gguf.get("context_length")) or None,
         gguf_architecture=_text(gguf.get("architecture")),

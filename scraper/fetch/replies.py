@@ -1,5 +1,6 @@
 """What the Hub's error replies mean."""
 
+import codecs
 import math
 import re
 from http import HTTPStatus
@@ -14,6 +15,8 @@ WHOAMI_PATH = "/api/whoami-v2"
 _WORTH_RETRYING = (408, 429, 500, 502, 503, 504, 520, 521, 522, 523, 524)
 _TIMED_OUT = (408, 504, 524)
 _ERROR_PAGE = re.compile(rb'\s*(<!doc|<html|\{\s*"error"\s*:)', re.I)
+_LONGEST_COMPLAINT = 2_000
+_COMPLAINT = re.compile(rb"error|unavailable|gateway|maintenance|time[d ]*out|try again|not found|denied", re.I)
 _MISSING = {"RepoNotFound": "repository", "RevisionNotFound": "revision", "EntryNotFound": "file"}
 _BAD_TOKEN = re.compile(r"invalid credentials|invalid (user |access )*token|token.{0,200} (expired|invalid)", re.I)
 
@@ -51,6 +54,16 @@ def error_for(response: httpx.Response, body: bytes, *, sent_token: bool, from_e
 def is_error_page(body: bytes) -> bool:
     """Whether a success is really a proxy's page or an API's complaint."""
     return _ERROR_PAGE.match(body) is not None
+
+
+def looks_like(path: str, body: bytes) -> bool:
+    """Whether a reply that has no hash to be checked against can pass for that file."""
+    text = body.removeprefix(codecs.BOM_UTF8).strip()
+    if not text or is_error_page(text):
+        return False
+    if path.endswith(".json"):
+        return text.startswith(b"{") and text.endswith(b"}")
+    return len(text) > _LONGEST_COMPLAINT or not _COMPLAINT.search(text)
 
 
 def _is_html(response: httpx.Response) -> bool:

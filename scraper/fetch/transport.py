@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from time import monotonic
-from typing import Literal
+from typing import Literal, get_args
 
 import httpx
 from huggingface_hub.utils import parse_ratelimit_headers
@@ -42,7 +42,7 @@ class Wanted:
     bucket: Bucket
     limit: int  # bytes; a longer body is refused, unless `start` is given
     start: int | None = None  # read only the bytes from here up to `limit`
-    is_genuine: Callable[[bytes], bool] = lambda body: not is_error_page(body)
+    is_genuine: Callable[["Reply"], bool] = lambda reply: not is_error_page(reply.body)
     can_ask_for_less: bool = False  # so a timeout is raised at once
     repository: str | None = None  # all the requests to one repository share one patience
 
@@ -55,6 +55,7 @@ class Reply:
     body: bytes
     next_page: str | None
     is_range: bool  # no proxy's page of error comes as one
+    etag: str | None  # the Hub's own, and never a CDN's, which hashes files in other ways
 
 
 class Transport:
@@ -62,8 +63,8 @@ class Transport:
         self._origin = _origin(httpx.URL(endpoint.url))
         self._token = endpoint.token
         self._timeout = pacing.timeout_seconds
-        self._quotas = {bucket: Quota(bucket, announce) for bucket in ("listings", "files")}
-        self._health = {bucket: Health(pacing.patience_seconds) for bucket in self._quotas}
+        self.quotas = {bucket: Quota(bucket, announce) for bucket in get_args(Bucket)}
+        self._health = {bucket: Health(pacing.patience_seconds) for bucket in self.quotas}
         self._slots = asyncio.Semaphore(pacing.concurrency)
         self._patience_spent: dict[str, float] = {}  # by repository
         self._idle_clients: list[httpx.AsyncClient] = []
@@ -86,8 +87,12 @@ class Transport:
 
     async def try_once(self, url: httpx.URL, wanted: Wanted) -> Reply | httpx.URL:
         """One hop, with no retry. Its failure is not held against the Hub."""
-        async with self._client() as client, self._quotas[wanted.bucket].request():
-            return await self._exchange(client, url, wanted)
+        async with self.quotas[wanted.bucket].request(), self._client() as client:
+            self._health[wanted.bucket].raise_if_down()
+            outcome = await self._exchange(client, url, wanted)
+        if isinstance(outcome, Reply):
+            self._health[wanted.bucket].note_answer()
+        return outcome
 
     async def _retry(self, url: httpx.URL, wanted: Wanted, first_failure: TransientError) -> Reply:
         unseen = [first_failure]
@@ -108,25 +113,25 @@ class Transport:
                 self._patience_spent[wanted.repository] = retries.spent
 
     async def _attempt(self, url: httpx.URL, wanted: Wanted) -> Reply:
-        health, quota, address = self._health[wanted.bucket], self._quotas[wanted.bucket], url
-        async with self._client() as client:
-            for hop in range(limits.REDIRECTS + 1):
-                async with quota.request():
-                    if hop == 0:
-                        health.raise_if_down()
-                    started_at = monotonic()
-                    try:
-                        outcome = await self._exchange(client, url, wanted)
-                    except TransientError as error:
-                        quota.pause(health.note_failure(str(address), started_at, error))
-                        raise
-                    except FetchError:
-                        health.note_answer()
-                        raise
-                if isinstance(outcome, Reply):
+        health, quota, address = self._health[wanted.bucket], self.quotas[wanted.bucket], url
+        for hop in range(limits.REDIRECTS + 1):
+            # The quota comes first, so that a request which waits for it leaves its connection to the other quota's.
+            async with quota.request(), self._client() as client:
+                if hop == 0:
+                    health.raise_if_down()
+                started_at = monotonic()
+                try:
+                    outcome = await self._exchange(client, url, wanted)
+                except TransientError as error:
+                    quota.pause(health.note_failure(str(address), started_at, error))
+                    raise
+                except FetchError:
                     health.note_answer()
-                    return outcome
-                url = outcome
+                    raise
+            if isinstance(outcome, Reply):
+                health.note_answer()
+                return outcome
+            url = outcome
         raise FetchError(f"{wanted.name} redirects more than {limits.REDIRECTS} times")
 
     @asynccontextmanager
@@ -147,13 +152,15 @@ class Transport:
                 asyncio.timeout(self._timeout) as deadline,
                 aclosing(await client.send(request, stream=True)) as response,
             ):
-                self._pace_by(response, self._quotas[wanted.bucket])
+                self._pace_by(response, self.quotas[wanted.bucket])
                 if response.is_success:
                     body = await _read_wanted(response, wanted, deadline)
-                    if not wanted.is_genuine(body):
-                        raise WrongContentError("the Hub sent something else, as it may during maintenance")
                     is_range = response.status_code == httpx.codes.PARTIAL_CONTENT
-                    return Reply(body, response.links.get("next", {}).get("url"), is_range)
+                    etag = response.headers.get("ETag") if _origin(url) == self._origin else None
+                    reply = Reply(body, response.links.get("next", {}).get("url"), is_range, etag)
+                    if not wanted.is_genuine(reply):
+                        raise WrongContentError("the Hub sent something else, as it may during maintenance")
+                    return reply
                 body = await _read_up_to(response, _ERROR_BODY_BYTES, deadline)
         except TimeoutError:
             raise TooSlowError(f"the Hub did not answer within {self._timeout:g} s") from None
@@ -178,7 +185,7 @@ class Transport:
     def _pace_by(response: httpx.Response, quota: Quota) -> None:
         reported = parse_ratelimit_headers(response.headers)
         if reported:
-            quota.report(reported.remaining, reported.reset_in_seconds, reported.limit)
+            quota.report(reported.remaining, reported.reset_in_seconds, reported.limit, reported.window_seconds)
         else:
             quota.note_unreported()
         if reported and not reported.remaining and response.status_code == httpx.codes.TOO_MANY_REQUESTS:

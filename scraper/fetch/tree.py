@@ -31,3 +31,14 @@ def has_content_id(content: bytes, content_id: str) -> bool:
         digest.update(b"blob %d\0" % len(content))
     digest.update(content)
     return digest.hexdigest() == oid
+
+
+def hash_in(etag: str | None) -> str | None:
+    """The Hub's ETag of a file is its `oid`. Compression adds the mark of a weak one."""
+    text = (etag or "").removeprefix("W/").strip('"')
+    return text if _HASH.fullmatch(text) else None
+
+
+def has_hash(content: bytes, oid: str) -> bool:
+    """An ETag doesn't say which kind of file it is for."""
+    return any(has_content_id(content, f"{kind}:{oid}") for kind in ("blob", "lfs"))

@@ -1,11 +1,13 @@
 """Feeding `derive` what it asks for, until it has an answer. Every command's record is made here."""
 
 from collections.abc import Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 from scraper.common.ids import key_of
-from scraper.fetch.gather import attempt, start_evidence, with_files, with_headers
+from scraper.fetch.gather import attempt, with_files, with_headers, with_tree
 from scraper.fetch.source import Source
+from scraper.fetch.tasks import stepping_aside
 from scraper.lookup.fingerprint import listing_fingerprint, logic_fingerprint
 from scraper.records.derive import Derived, Rejection, derive
 from scraper.schema.evidence import CARD_FILE, Depth, Evidence, Needs, Repository, Unread
@@ -37,10 +39,18 @@ class Examiner:
         self._looked_up: dict[str, Repository | Unread] = {}
 
     async def examine(self, repository: Repository, depth: Depth) -> Examination:
-        evidence = await start_evidence(self._source, await self._without_private_bases(repository), depth)
+        return await self._complete(Evidence(await self._without_private_bases(repository), depth=depth))
+
+    async def _complete(self, evidence: Evidence) -> Examination:
         while isinstance(outcome := derive(evidence), Needs):
             if outcome.base:
                 evidence = replace(evidence, base=await self._examine_base(outcome.base))
+            elif name := outcome.open_relative:
+                relatives = {**evidence.open_relatives, name: await self._examine_open_relative(name)}
+                evidence = replace(evidence, open_relatives=relatives)
+            elif outcome.tree:
+                async with stepping_aside() if evidence.repository.origin == "hub" else nullcontext():
+                    evidence = await with_tree(self._source, evidence)
             elif outcome.headers:
                 evidence = await with_headers(self._source, evidence, outcome.headers)
             else:
@@ -65,6 +75,16 @@ class Examiner:
     async def _examine_base(self, base_id: str) -> Evidence | Unread:
         base = await self._find_public(base_id)
         return base if isinstance(base, Unread) else (await self.examine(base, "shapes")).evidence
+
+    async def _examine_open_relative(self, model_id: str) -> Evidence | Unread:
+        found = await self._find_public(model_id)
+        if isinstance(found, Unread):
+            return found
+        if found.gated:
+            return Unread("locked", "it is gated too")
+        # GGUF files give their shapes only through a header, or through the very model that is gated.
+        depth: Depth = "usual" if found.is_gguf_only else "shapes"
+        return (await self._complete(Evidence(found, depth=depth, base=Unread("locked", "it is gated")))).evidence
 
     async def _find_public(self, model_id: str) -> Repository | Unread:
         key = key_of(model_id)

@@ -22,11 +22,11 @@ from scraper.common.ids import key_of, parse_model_id
 from scraper.dataset.overrides import Override, follow_aliases, load_overrides
 from scraper.dataset.read import read_dataset
 from scraper.fetch.folder import Folders
-from scraper.fetch.source import Source
 from scraper.lookup.examine import Examiner
 from scraper.records.derive import Derived, Rejection
+from scraper.records.gated import choose_open_copies
 from scraper.records.relevance import why_irrelevant
-from scraper.schema.evidence import Depth
+from scraper.schema.evidence import Depth, Repository
 from scraper.settings.load import load_settings
 
 T = TypeVar("T")
@@ -76,22 +76,26 @@ def _find_override(overrides: dict[str, Override], model_id: str, asked_as: str,
 
 async def _derive_folder(path: Path) -> Derived:
     folders = Folders.of_one(path)
-    return await _derive(folders, folders.ids[0], "usual")
+    return await _derive(Examiner(folders, {}), await folders.look_up(folders.ids[0]), "usual")
 
 
 async def _derive_on_hub(model_id: str, depth: Depth, announce: Callable[[str], None]) -> Derived:
     # Imported here because work on a folder shouldn't wait for the HTTP libraries to load.
-    from scraper.lookup.connection import connect
+    from scraper.lookup.connection import connect, list_trusted_derivatives
 
-    async with connect(load_settings(), announce) as hub:
-        return await _derive(hub, model_id, depth)
+    settings = load_settings()
+    async with connect(settings, announce) as hub:
+        repository, copies = await hub.look_up(model_id), {}
+        if repository.gated:
+            copies = {key_of(each.id): each for each in await list_trusted_derivatives(hub, repository, settings)}
+            repository = replace(repository, open_copies=choose_open_copies(repository, copies.values()))
+        return await _derive(Examiner(hub, copies), repository, depth)
 
 
-async def _derive(source: Source, model_id: str, depth: Depth) -> Derived:
-    repository = await source.look_up(model_id)
+async def _derive(examiner: Examiner, repository: Repository, depth: Depth) -> Derived:
     if reason := why_irrelevant(repository):
         raise NotALanguageModelError(reason)
-    examination = await Examiner(source, {}).examine(repository, depth)
+    examination = await examiner.examine(repository, depth)
     if examination.failure and not examination.lacks_only_its_base:
         raise FetchError(examination.failure)
     if isinstance(outcome := examination.outcome, Rejection):

@@ -29,6 +29,7 @@ from scraper.schema.counts import Counts, Safetensors
 from scraper.schema.record import Notice, Provenance, Record
 
 GATED = "gated"
+UNCONFIRMED = "unconfirmed"
 HOW_TO_GET_ACCESS = "accept its terms on the Hub, and set HF_TOKEN to a token of that account"
 
 # These move without a commit, and no other figure follows from them.
@@ -133,6 +134,12 @@ def _dense_or_moe(counts: Counts, headline: Headline | None, experts: int | None
 
 
 def _gaps(sources: Sources, found: GgufFindings) -> Iterator[Notice]:
+    if found.shapes_from:
+        message = (
+            f"The repository is gated, so its shapes are taken from {found.shapes_from}, which has as many "
+            f"parameters; to confirm them, {HOW_TO_GET_ACCESS}."
+        )
+        yield Notice(code=UNCONFIRMED, message=message)
     if found.architecture:
         return
     if sources.evidence.is_locked:

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from scraper.checkpoints import describe_quantization
 from scraper.checkpoints.file_sizes import copy_bytes
+from scraper.checkpoints.listed_bytes import CheckpointBytes, listed_bytes
 from scraper.checkpoints.names import quantization_in_name
 from scraper.checkpoints.quantization import declared_quantization, setting
 from scraper.common import limits
@@ -12,10 +13,10 @@ from scraper.common.jsonio import Json, parse_object
 from scraper.estimate.memory import describe_memory
 from scraper.estimate.precision import dtype_bits
 from scraper.records.headline import Reference, pick_reference
-from scraper.records.reading import file_in
+from scraper.records.reading import file_in, tree_in
 from scraper.schema.architecture import Architecture
 from scraper.schema.counts import Counts
-from scraper.schema.evidence import QUANT_CONFIG_FILE, Evidence, Repository, Unread
+from scraper.schema.evidence import QUANT_CONFIG_FILE, Evidence, Repository
 from scraper.schema.hardware import Memory
 from scraper.schema.quantization import Quantization
 
@@ -69,11 +70,11 @@ def describe_checkpoint(
         )
 
     estimate = describe(quantization or named, None)
-    file_bytes = _file_bytes(evidence, counts, estimate.weight_bytes, is_plain=not (quantization or named))
-    if file_bytes is not None:
-        is_narrow = reference is None or 8 * file_bytes < _PLAIN_BITS_FROM * reference.total
+    if stored := _stored_bytes(evidence, counts, estimate.weight_bytes, is_plain=not (quantization or named)):
+        is_narrow = reference is None or 8 * stored.size < _PLAIN_BITS_FROM * reference.total
         quantization = quantization or (named if is_narrow else None)
-        return quantization, describe(quantization, file_bytes)
+        source = "files" if stored.is_of_files else "estimated"
+        return quantization, describe(quantization, stored.size).model_copy(update={"weight_bytes_source": source})
     if named is None:
         return quantization, estimate
     if has_summary and named.bits and dtype_bits(dtype) == named.bits:
@@ -100,17 +101,25 @@ def _readable_side_config(evidence: Evidence) -> Json | None:
     return None
 
 
-def _file_bytes(evidence: Evidence, counts: Counts, expected: int | None, *, is_plain: bool) -> int | None:
+def _stored_bytes(
+    evidence: Evidence, counts: Counts, expected: int | None, *, is_plain: bool
+) -> CheckpointBytes | None:
     if counts.safetensors and counts.safetensors.bytes is not None:
-        return counts.safetensors.bytes
-    if isinstance(evidence.tree, Unread) or evidence.repository.is_gguf_only:
+        return CheckpointBytes(counts.safetensors.bytes)
+    if evidence.repository.is_gguf_only or evidence.depth == "shapes":
+        return None
+    own_count = counts.estimated.total if counts.estimated else None
+    if evidence.known_tree is None and (listed := listed_bytes(evidence.repository, own_count, quantized=not is_plain)):
+        return listed
+    if (tree := tree_in(evidence)) is None:
         return None
     reference = pick_reference(counts)
     parameters = reference.total if reference else (counts.stated and counts.stated.total) or 0
     # In a folder, a plain model's short file is a download that is not over.
     is_strict = is_plain and evidence.repository.origin == "folder" and reference and not reference.approximate
-    sizes = {path: entry.size for path, entry in evidence.tree.items()}
-    return copy_bytes(sizes, at_least=parameters * (_PLAIN_BITS_FROM if is_strict else 1) // 8, expected=expected)
+    sizes = {path: entry.size for path, entry in tree.items()}
+    size = copy_bytes(sizes, at_least=parameters * (_PLAIN_BITS_FROM if is_strict else 1) // 8, expected=expected)
+    return CheckpointBytes(size) if size else None
 
 
 def _mtp_layers(config: Json, reference: Reference | None, counts: Counts, quantization: Quantization | None) -> int:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from scraper.checkpoints.file_sizes import copy_bytes
 from scraper.checkpoints.formats import default_encoding
+from scraper.checkpoints.listed_bytes import listed_bytes
 from scraper.checkpoints.names import quantization_in_name
 from scraper.checkpoints.quantization import declared_quantization
 from scraper.checkpoints.variants import sort_gguf_files
@@ -35,8 +36,14 @@ def originals_named_by(repository: Repository) -> list[str]:
 
 
 def copy_from_listing(repository: Repository) -> Copy:
-    """Without the sizes, which only the file tree has."""
+    """Without its sizes."""
     return Copy(id=repository.id, format=_find_format(repository), revision=repository.revision)
+
+
+def with_listed_size(copy: Copy, repository: Repository, parameters: int | None) -> Copy | None:
+    """None where only the file tree can tell. `parameters` is the original's count."""
+    listed = None if copy.format == "gguf" else listed_bytes(repository, parameters, quantized=True)
+    return copy.model_copy(update={"weight_bytes": listed.size}) if listed else None
 
 
 def with_sizes(copy: Copy, tree: Tree, original: Record) -> Copy | None:
@@ -50,12 +57,12 @@ def with_sizes(copy: Copy, tree: Tree, original: Record) -> Copy | None:
     return with_whole_files(sized, original) if sized.variants or sized.weight_bytes else None
 
 
-def choose_copies(copies: Iterable[Copy], quantizers: Sequence[str]) -> list[Copy]:
+def choose_copies(copies: Iterable[Copy], accounts: Sequence[str]) -> list[Copy]:
     """The few to keep, the preferred one first. Each format gets a place before any gets a second.
 
-    Downloads play no part, so the choice changes only when the repositories do.
+    `accounts` go by `key_of`, the preferred one first. Downloads play no part, so the choice changes
+    only when the repositories do.
     """
-    accounts = list(map(key_of, quantizers))
 
     def preference(copy: Copy) -> tuple[int, int, str]:
         return accounts.index(publisher_of(copy.id)), _usefulness(copy), key_of(copy.id)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from scraper.common.errors import BadInputError, NotALanguageModelError
 from scraper.records.build import HOW_TO_GET_ACCESS, build_record
+from scraper.records.gated import borrow_shapes
 from scraper.records.gguf import Base, GgufFindings, examine_gguf
 from scraper.records.headline import pick_headline, pick_reference
 from scraper.records.reading import MoreNeededError, base_in
@@ -57,6 +58,8 @@ def _derive(sources: Sources) -> Derived | Rejection:
             )
     if repository.is_gguf_only:
         found = examine_gguf(sources, lambda: _base_of(sources))
+    elif evidence.is_locked and (borrowed := borrow_shapes(sources, _shapes_of)):
+        found = GgufFindings(sources.gguf_files, shapes_from=borrowed[0], architecture=borrowed[1])
     else:
         found = GgufFindings(sources.gguf_files, architecture=sources.architecture, uncounted=sources.uncounted)
     record = build_record(sources, found)
@@ -65,6 +68,11 @@ def _derive(sources: Sources) -> Derived | Rejection:
         lack = f"{found.uncounted or 'it has no config'}, and there is no size in its card or weights"
         return Rejection("no_size", GATED_REASON if evidence.is_locked else lack)
     return Derived(record, found.architecture)
+
+
+def _shapes_of(evidence: Evidence) -> Architecture | None:
+    outcome = derive(evidence)
+    return outcome.architecture if isinstance(outcome, Derived) else None
 
 
 def _base_of(sources: Sources) -> Base | None:

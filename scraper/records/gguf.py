@@ -42,6 +42,7 @@ class GgufFindings:
     inherited: Inherited | None = None
     architecture: Architecture | None = None
     uncounted: str | None = None  # why there is no architecture
+    shapes_from: str | None = None  # the open repository that gave a gated one its architecture
     header_fault: str | None = None
     cut_short: GgufCopy | None = None
     is_unlike_base: bool = False

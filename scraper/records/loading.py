@@ -9,7 +9,7 @@ from scraper.common.text import printable
 from scraper.records.gguf import GgufFindings
 from scraper.records.reading import file_in
 from scraper.records.sources import Sources
-from scraper.schema.evidence import Evidence, Unread
+from scraper.schema.evidence import Evidence
 from scraper.schema.loading import Loading
 
 _TOKENIZER_CONFIG = "tokenizer_config.json"
@@ -41,7 +41,7 @@ def _remote_code(sources: Sources) -> list[str] | None:
 
 def _remote_tokenizer(evidence: Evidence, config: Json) -> str | None:
     """The file costs a request, so it is read only where the file names suggest a tokenizer with its own code."""
-    paths = (evidence.repository.files or frozenset()) if isinstance(evidence.tree, Unread) else evidence.tree
+    paths = evidence.known_tree or evidence.repository.files or frozenset()
     has_code = any("tokeniz" in path and path.endswith(".py") for path in paths)
     may_borrow_code = "auto_map" in config and "tokenizer.json" not in paths
     if evidence.depth == "shapes" or evidence.is_locked or _TOKENIZER_CONFIG not in paths:

@@ -6,12 +6,19 @@ from scraper.checkpoints import INDEX_FILE, choose_files
 from scraper.common import limits
 from scraper.common.errors import BadInputError, LimitError
 from scraper.common.jsonio import parse_object
-from scraper.schema.evidence import Evidence, Needs, Unread
+from scraper.schema.evidence import Evidence, Needs, Tree, Unread
 
 
 class MoreNeededError(Exception):
     def __init__(self, needs: Needs) -> None:
         self.needs = needs
+
+
+def tree_in(evidence: Evidence) -> Tree | None:
+    """None if it could not be read."""
+    if evidence.tree is None:
+        raise MoreNeededError(Needs(tree=True))
+    return evidence.known_tree
 
 
 def file_in(evidence: Evidence, path: str, limit: int) -> bytes | None:
@@ -47,7 +54,7 @@ def base_in(evidence: Evidence, base_id: str) -> Evidence | None:
 
 def safetensors_files(evidence: Evidence) -> list[str]:
     """The files of one copy of the weights."""
-    paths = evidence.repository.files if isinstance(evidence.tree, Unread) else evidence.tree.keys()
+    paths = evidence.repository.files if (tree := tree_in(evidence)) is None else tree.keys()
     # An index can run to 60 MB, and adds nothing where the names account for every file beside it.
     chosen = choose_files(paths or (), None)
     if chosen and set(chosen) >= {path for path in paths or () if "/" not in path and path.endswith(".safetensors")}:

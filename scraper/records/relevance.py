@@ -48,6 +48,8 @@ _OTHER_GGUF = re.compile(
 )
 # A GGUF copy of one of these has a generator's architecture and often its tags, so only the name is left to tell.
 _NOT_GENERATING_NAME = re.compile(r"(?<![a-z])(?:embed(?:ding|(?![a-z]))|rerank)", re.IGNORECASE)
+# These are often filed as generators, and a gate hides the config that would tell.
+_REWARD_NAME = re.compile(r"[-_.](?:[op]?rm|reward)(?:[-_.]|$)", re.IGNORECASE)
 _FULL_WEIGHTS = ("model", "pytorch_model", "consolidated")
 
 
@@ -59,6 +61,8 @@ def why_irrelevant(repository: Repository) -> str | None:
         return f"its task is {repository.pipeline_tag}"
     if reason := _why_by_digest(repository) or _why_by_tags(repository):
         return reason
+    if repository.origin == "hub" and _REWARD_NAME.search(repository.id.rpartition("/")[2]):
+        return "its name marks a reward model"
     if repository.is_gguf_only:
         return _why_by_gguf(repository)
     if not repository.pipeline_tag and repository.origin == "hub" and not any(map(repository.may_have, CONFIG_FILES)):

@@ -10,7 +10,7 @@ from scraper.common.errors import BadInputError, EncoderDecoderError, NotALangua
 from scraper.common.jsonio import Json, parse_object
 from scraper.records.checkpoint import find_quantization, side_config
 from scraper.records.lineage import find_base_model
-from scraper.records.reading import file_in, headers_in, safetensors_files
+from scraper.records.reading import file_in, headers_in, safetensors_files, tree_in
 from scraper.resolve import resolve
 from scraper.schema.architecture import Architecture, Kind
 from scraper.schema.counts import Safetensors
@@ -27,6 +27,8 @@ class Sources:
         """Raises `BadInputError` or `NotALanguageModelError` for a config that rules the model out."""
         self.evidence = evidence
         self.repository = evidence.repository
+        if self._is_sure_to_need_tree:
+            tree_in(evidence)  # first, since it says which files there are, and whether the cache has them
         self.config_file: str | None = None
         self.config: Json = {}
         self.architecture: Architecture | None = None
@@ -45,6 +47,13 @@ class Sources:
             if not self.repository.is_gguf_only:
                 raise
             self.refusal = error if isinstance(error, NotALanguageModelError) else None
+
+    @property
+    def _is_sure_to_need_tree(self) -> bool:
+        repository = self.repository
+        is_summed_up = repository.parameters_by_dtype or repository.summary_bytes or self.evidence.depth == "shapes"
+        is_plain_row = repository.origin == "hub" and repository.files is not None and not repository.has_gguf
+        return self.evidence.depth == "weights" or not (is_plain_row and is_summed_up)
 
     @property
     def is_exact(self) -> bool:
@@ -68,7 +77,7 @@ class Sources:
 
     @cached_property
     def gguf_files(self) -> GgufFiles:
-        tree = {} if isinstance(self.evidence.tree, Unread) else self.evidence.tree
+        tree = self.evidence.known_tree or {}
         return sort_gguf_files({path: entry.size for path, entry in tree.items()}, self.repository.id)
 
     @cached_property

@@ -1,5 +1,6 @@
 """What a run tells its caller, as it goes and at its end."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -19,6 +20,9 @@ class Observer:
     """Hears of a run's progress. This one keeps silent."""
 
     def announce(self, message: str) -> None:
+        pass
+
+    def expect(self, seconds_left: Callable[[], float | None]) -> None:
         pass
 
     def advance(self, done: int, total: int) -> None:

@@ -1,8 +1,8 @@
 """One refresh, from the last dataset to the next."""
 
 import asyncio
-import random
 import signal
+from collections import ChainMap
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import AsyncExitStack, nullcontext, suppress
 from time import monotonic
@@ -12,20 +12,20 @@ from scraper.dataset.store import Store, locked
 from scraper.fetch.cached_hub import CachedHub
 from scraper.fetch.folder import Folders
 from scraper.fetch.source import Source
-from scraper.fetch.tasks import for_each
 from scraper.lookup.connection import connect
 from scraper.lookup.examine import Examiner
 from scraper.refresh.additions import add_manual_records
-from scraper.refresh.copies import CopyFinder
+from scraper.refresh.copies import CopyUpdater
 from scraper.refresh.discovery import Discovery, discover_folders, discover_on_hub
 from scraper.refresh.flat import FlatKeeper, ids_to_confirm
 from scraper.refresh.ledger import Ledger
+from scraper.refresh.offers import Offers
+from scraper.refresh.reading import read_all
 from scraper.refresh.removals import apply_removals, keep_the_unconfirmed, refuse_mass_removal
 from scraper.refresh.report import Failures, Observer, Report, make_report
 from scraper.refresh.request import Request
 from scraper.refresh.selection import Selection
 from scraper.refresh.updater import Updater
-from scraper.schema.evidence import Repository
 from scraper.schema.record import Dataset, Record
 
 _SECONDS_BETWEEN_SAVES = 2.0
@@ -96,8 +96,12 @@ async def _update(
         return dataset
 
     guard(ledger.publish())
-    copies = CopyFinder(source, request, ledger, found) if isinstance(source, CachedHub) else None
-    examiner = Examiner(source, found.repositories)
+    copies = None
+    if isinstance(source, CachedHub):
+        offers = Offers(source, request, ledger, found)
+        await offers.read()
+        copies = CopyUpdater(source, request, ledger, found, offers)
+    examiner = Examiner(source, ChainMap(found.repositories, found.listed_copies))
     updater = Updater(examiner, ledger, request, selection, has_token=source.has_token)
     pending = [repository for repository in found.repositories.values() if not updater.settle_from_listing(repository)]
     flat = FlatKeeper(request.flat, request, ledger) if request.flat else None
@@ -107,12 +111,8 @@ async def _update(
     if found.repositories:
         observer.announce(f"Repositories found: {len(found.repositories):,}. To be read: {len(pending):,}.")
 
-    async def read() -> None:
-        await _read_all(pending, updater, source, request.settings.concurrency, observer)
-        if copies and updater.settled:
-            await copies.update(observer.announce)
-
-    interrupted = await _read_saving_as_we_go(read(), updater, lambda: save(partial=True))
+    reading = read_all(pending, updater, copies, source, request.settings.concurrency, observer)
+    interrupted = await _read_saving_as_we_go(reading, updater, lambda: save(partial=True))
 
     known = [*(record.id for record in store.records), *ledger.records, *unrecorded]
     failures = Failures.of(found, updater.failures, known, interrupted=interrupted)
@@ -123,25 +123,6 @@ async def _update(
             raise failures.as_total_failure(request)
     dataset = save(partial=bool(failures))
     return make_report(request, store, dataset, ledger, found, failures, flat.update(dataset) if flat else None)
-
-
-async def _read_all(
-    pending: list[Repository], updater: Updater, source: Source, at_once: int, observer: Observer
-) -> None:
-    done = 0
-
-    async def read(repository: Repository) -> None:
-        nonlocal done
-        await updater.update(repository)
-        done += 1
-        observer.advance(done, len(pending))
-
-    await for_each(pending, read, at_once=at_once)
-    # The failures that looked like an outage may have been neighbours in the queue, so ask a sample from all over it.
-    while updater.postponed and source.reopen():
-        postponed, updater.postponed = updater.postponed, []
-        random.Random(0).shuffle(postponed)
-        await for_each(postponed, updater.update, at_once=at_once)
 
 
 async def _read_saving_as_we_go(

@@ -1,7 +1,7 @@
 """When the last record is kept: if nothing has changed, or if the new one lacks a file that could not be read."""
 
 from scraper.lookup.fingerprint import listing_fingerprint, logic_fingerprint
-from scraper.records.build import GATED, HOW_TO_GET_ACCESS, LISTED_KEYS
+from scraper.records.build import GATED, HOW_TO_GET_ACCESS, LISTED_KEYS, UNCONFIRMED
 from scraper.records.card_facts import BROKEN_METADATA, SEVERAL_LICENSES, license_warnings
 from scraper.records.derive import GATED_REASON
 from scraper.records.headline import pick_reference
@@ -12,7 +12,7 @@ from scraper.schema.record import Notice, Provenance, Record
 from scraper.schema.skips import Skip
 
 _UNCONFIRMED = Notice(
-    code="unconfirmed",
+    code=UNCONFIRMED,
     message=f"The repository is gated, so these figures are not from the Hub; to confirm them, {HOW_TO_GET_ACCESS}.",
 )
 
@@ -24,13 +24,20 @@ def is_current(made: Provenance | Skip, repository: Repository, base: Repository
 
 
 def is_locked(record: Record) -> bool:
-    return _warns(record, GATED)
+    return _warns(record, GATED) or _warns(record, UNCONFIRMED)
+
+
+def was_read_with_access(record: Record) -> bool:
+    """Unlike the shipped records, which have no commit, and those whose shapes are another repository's."""
+    return record.provenance.origin == "hub" and record.revision is not None and not is_locked(record)
 
 
 def why_worse(record: Record, last: Record, evidence: Evidence) -> str | None:
     """Why the new record knows less than the last, unless that is what the publisher meant."""
     if last.hidden_size is not None and record.hidden_size is None and record.provenance.config_file is None:
         return GATED_REASON if evidence.is_locked else "its config has disappeared"
+    if last.provenance.config_file and evidence.is_locked:
+        return GATED_REASON
     if pick_reference(last.counts) and not pick_reference(record.counts):
         return "the Hub gives no count to check its card against"
     lost = _facts(last) - _facts(record)
@@ -73,9 +80,7 @@ def with_licenses(record: Record, license_id: str | None, name: str | None, lice
 
 def as_unconfirmed(record: Record) -> Record:
     """For a gated model that was counted from a copy. As stale, it would fail every run that has no token."""
-    return changed(
-        record, stale=None, warnings=[*(w for w in record.warnings if w.code != _UNCONFIRMED.code), _UNCONFIRMED]
-    )
+    return changed(record, stale=None, warnings=[*record.warnings, *([] if is_locked(record) else [_UNCONFIRMED])])
 
 
 def changed(record: Record, **values: object) -> Record:

@@ -8,7 +8,15 @@ from scraper.records.derive import Rejection
 from scraper.refresh.ledger import Ledger
 from scraper.refresh.request import Request
 from scraper.refresh.selection import Selection, headline_count, skip_of
-from scraper.refresh.standing import as_unconfirmed, changed, is_current, is_locked, why_worse, with_listing
+from scraper.refresh.standing import (
+    as_unconfirmed,
+    changed,
+    is_current,
+    is_locked,
+    was_read_with_access,
+    why_worse,
+    with_listing,
+)
 from scraper.schema.evidence import Evidence, Repository
 from scraper.schema.record import Record
 from scraper.schema.skips import Skip
@@ -109,7 +117,7 @@ class Updater:
         # A verdict that may rest on the last record is reached anew on every run.
         made = {} if last else fingerprints(evidence)
         self._ledger.skip(verdict.model_copy(update={**made, "locked": evidence.is_locked}), repository)
-        if last and evidence.is_locked and last.provenance.origin != "hub":
+        if last and evidence.is_locked and not was_read_with_access(last):
             self._ledger.records[key] = as_unconfirmed(with_listing(last, repository))
 
     def _fail(self, repository: Repository, reason: str) -> None:

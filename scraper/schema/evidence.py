@@ -29,9 +29,11 @@ class Repository:
     tags: tuple[str, ...] = ()
     card_data: Json = field(default_factory=dict)
     base_ids: tuple[str, ...] = ()  # the base models' present ids; the card and the tags keep their old ones
+    open_copies: tuple[str, ...] = ()  # of a gated model: the ids of those that may show its shapes
     config_digest: Json = field(default_factory=dict)  # names the model's type and classes, but has no sizes
     parameters_by_dtype: Mapping[str, int] = field(default_factory=dict)
     summary_total: int | None = None
+    summary_bytes: int | None = None  # of the files that the summary covers
     gguf_total: int | None = None
     gguf_context: int | None = None
     gguf_architecture: str | None = None
@@ -87,17 +89,22 @@ class Evidence:
     """A repository at one commit, as far as it has been read."""
 
     repository: Repository
-    tree: Tree | Unread
+    tree: Tree | Unread | None = None  # None until it is asked for, since it costs a request of the smaller quota
     depth: Depth = "usual"
     files: Mapping[str, bytes | Unread] = field(default_factory=dict)
     headers: Mapping[str, bytes | Unread] = field(default_factory=dict)  # of weight files by path, GGUF's condensed
     base: "Evidence | Unread | None" = None
+    open_relatives: Mapping[str, "Evidence | Unread"] = field(default_factory=dict)  # of a gated model, by id
 
     def entry(self, path: str) -> TreeEntry | None:
-        return None if isinstance(self.tree, Unread) else self.tree.get(path)
+        return (self.known_tree or {}).get(path)
 
     def may_have(self, path: str) -> bool:
-        return self.repository.may_have(path) if isinstance(self.tree, Unread) else path in self.tree
+        return self.repository.may_have(path) if self.known_tree is None else path in self.known_tree
+
+    @property
+    def known_tree(self) -> Tree | None:
+        return None if isinstance(self.tree, Unread) else self.tree
 
     @property
     def is_locked(self) -> bool:
@@ -112,6 +119,11 @@ class Evidence:
                 yield answer
             elif isinstance(answer, Evidence):
                 yield from answer.gaps(with_tree=False)
+        # A relative that is gone or gated is merely of no use.
+        for relative in self.open_relatives.values():
+            yield from (
+                gap for gap in ([relative] if isinstance(relative, Unread) else relative.gaps()) if gap.is_failure
+            )
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,4 +132,6 @@ class Needs:
 
     files: Mapping[str, int] = field(default_factory=dict)  # whole, each with the most bytes that it may have
     headers: tuple[str, ...] = ()
+    tree: bool = False
     base: str | None = None
+    open_relative: str | None = None

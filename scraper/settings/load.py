@@ -1,6 +1,7 @@
 """What a refresh covers and how patient it is: packaged defaults, with the user's file on top."""
 
 import math
+import os
 import tomllib
 from importlib import resources
 from pathlib import Path
@@ -65,7 +66,7 @@ class Settings(Filters):
 def load_settings(path: Path | None = None, *, patience_seconds: float | None = None) -> Settings:
     """The settings in `path`, else in ./scraper.toml, with the packaged value for every key that is left out."""
     values = tomllib.loads(resources.files(__package__).joinpath("defaults.toml").read_text("utf-8"))
-    path = path or (LOCAL_SETTINGS if LOCAL_SETTINGS.exists() else None)
+    path = path or (LOCAL_SETTINGS if os.path.lexists(LOCAL_SETTINGS) else None)
     own = _read_file(path) if path else {}
     # Whoever has chosen the accounts to read gets requests to no others.
     values |= ({"quantizers": [], "popular": False} if "publishers" in own else {}) | own

@@ -67,7 +67,7 @@ def test_the_packaged_settings(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     settings = load_settings()
     assert (settings.min_params, settings.max_params, settings.since) == (3_000_000_000, None, None)
-    assert (len(settings.publishers), len(settings.pinned)) == (32, 2)
+    assert (len(settings.publishers), len(settings.pinned)) == (42, 2)
 
 
 @pytest.mark.parametrize("size", ['"70b"', '"70 B"', '"70,000,000,000"', "70_000_000_000", "7e10"])

@@ -36,6 +36,10 @@ def clock(monkeypatch):
     return now
 
 
+async def no_tree(repository):
+    raise FetchError("this Hub has no trees", status=404)
+
+
 def ask(question, token=None, announce=lambda message: None):
     async def with_hub():
         async with aclosing(Hub(Endpoint(HUB, token), Pacing(48, 20, 15), announce)) as hub:
@@ -45,7 +49,7 @@ def ask(question, token=None, announce=lambda message: None):
 
 
 def read_config(hub):
-    return hub.read(File(Repository("a/b"), "config.json"), 100)
+    return hub.files.read(File(Repository("a/b"), "config.json"), 100, no_tree)
 
 
 async def list_ids(hub):
@@ -94,7 +98,7 @@ def test_one_repository_gets_the_patience_once(respx_mock, clock):
     async def read_all(hub):
         return [
             await attempt(hub.read_tree(repository)),
-            *[await attempt(hub.read(File(repository, name), 100)) for name in ("config.json", "README.md")],
+            *[await attempt(hub.files.read(File(repository, name), 100, no_tree)) for name in ("config.json", "README.md")],
         ]
 
     assert [answer.cause for answer in ask(read_all)] == ["failed"] * 3
@@ -108,8 +112,11 @@ def test_a_maintenance_page_is_not_taken_for_the_file(respx_mock, clock):
 
 
 def test_retry_after_is_honoured(respx_mock, clock):
-    respx_mock.get(CONFIG).side_effect = [httpx.Response(429, headers={"Retry-After": "7"}), httpx.Response(200)]
-    assert (ask(read_config), clock[0]) == (b"", 7)
+    respx_mock.get(CONFIG).side_effect = [
+        httpx.Response(429, headers={"Retry-After": "7"}),
+        httpx.Response(200, text="{}"),
+    ]
+    assert (ask(read_config), clock[0]) == (b"{}", 7)
 
 
 def test_a_spent_quota_is_waited_out_whatever_the_patience(respx_mock, clock):
@@ -145,6 +152,11 @@ def test_endless_pages_and_redirects_end(respx_mock):
         ask(read_config)
 
 
+def file_owner(request):
+    """The name of the model whose file is asked for."""
+    return request.bucket == "resolvers" and request.path.partition("/acme/")[2].split("/")[0]
+
+
 def test_the_token_goes_to_the_endpoint_only_and_into_no_file(project, hub, monkeypatch):
     monkeypatch.setenv("HF_TOKEN", "hf_secret")
     hub.tokens["hf_secret"] = True
@@ -156,7 +168,7 @@ def test_the_token_goes_to_the_endpoint_only_and_into_no_file(project, hub, monk
             "moved": Response(302, headers={"Location": f"{cdn.url}/blob"}),
             "echo": Response(400, b"hf_secret", {"X-Error-Message": "bad hf_secret"}),
         }
-        hub.interfere = lambda request: answers.get(request.path.split("/")[2])
+        hub.interfere = lambda request: answers.get(file_owner(request))
         outcome = project.run()
     assert list(project.records) == ["acme/moved"]
     assert {request.headers.get("authorization") for request in cdn.requests} == {None}
@@ -169,7 +181,7 @@ def test_a_compressed_file_is_measured_after_decompression(project, hub):
     fine = Response(200, gzip.compress(encoded(llama())), {"Content-Encoding": "gzip"})
     hub.add(model("acme/bomb", llama(name="bomb")))
     hub.add(model("acme/fine", files={"README.md": None}))
-    hub.interfere = lambda request: {"bomb": bomb, "fine": fine}.get(request.path.split("/")[2])
+    hub.interfere = lambda request: {"bomb": bomb, "fine": fine}.get(file_owner(request))
     project.run()
     assert list(project.records) == ["acme/fine"]
     assert "larger than the limit" in project.skips["acme/bomb"]["reason"]
@@ -186,7 +198,9 @@ def test_a_body_that_is_cut_short_or_drips_is_a_failure_not_a_bad_config(project
 
     for name in ("acme/slow", "acme/fine"):
         hub.add(model(name, llama(name=name)))
-    hub.interfere = lambda request: misbehave if request.path.startswith("/acme/slow/") else None
+    hub.interfere = lambda request: (
+        misbehave if request.bucket == "resolvers" and "/acme/slow/" in request.path else None
+    )
     project.configure(timeout_seconds=1)
     assert "Could not read acme/slow" in project.run().err
     assert (list(project.records), project.skips) == (["acme/fine"], {})

@@ -32,7 +32,7 @@ def test_every_page_is_read_and_the_result_sorted_by_size_then_id(project, hub):
 def test_files_are_read_at_the_listed_commit(project, hub):
     hub.add(model("acme/seven")).sha = "b" * 64
     project.run()
-    assert {request.path.split("/")[4] for request in hub.requests if "/resolve/" in request.path} == {"b" * 64}
+    assert {request.path.split("/")[-2] for request in hub.requests if request.bucket == "resolvers"} == {"b" * 64}
 
 
 @pytest.mark.parametrize(

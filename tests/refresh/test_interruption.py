@@ -1,6 +1,7 @@
 """Faults that only real processes, sockets and files can show."""
 
 import asyncio
+import re
 import resource
 import signal
 import socket
@@ -29,7 +30,7 @@ def wait_until(condition):
 def test_a_stopped_run_keeps_the_most_downloaded_and_the_next_carries_on(project, hub, stop):
     for downloads in range(5):
         hub.add(model(f"acme/m{downloads}", llama(num_hidden_layers=32 + downloads), downloads=downloads))
-    hub.interfere = lambda request: never_answer if request.path.startswith("/acme/m1/") else None
+    hub.interfere = lambda request: never_answer if "/acme/m1/" in request.path and request.bucket != "api" else None
     project.configure(concurrency=1)
     process = project.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     wait_until(
@@ -98,4 +99,5 @@ def test_a_total_outage_exits_1_with_the_files_untouched(project, hub, monkeypat
     assert "Nothing could be refreshed" in outcome.err
     assert project.files == files
     # Once the Hub is seen to be down, the remaining models aren't tried one by one.
-    assert len({request.path for request in hub.requests if outage != "files only" or request.bucket != "api"}) < 40
+    asked = (request for request in hub.requests if outage != "files only" or request.bucket != "api")
+    assert len({re.search(r"acme/m\d+", request.path)[0] for request in asked}) < 40

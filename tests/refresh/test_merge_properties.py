@@ -30,7 +30,7 @@ def test_a_record_is_the_last_one_that_could_be_read(project, hub, weeks):
                 happen(hub, on_hub, name, event, layers=40 + week)
         hub.interfere = lambda request, failing=failing, listing_fails=listing_fails: (
             refusal(500)
-            if request.path.startswith(tuple(f"/{name}/" for name in failing))
+            if (request.bucket != "api" and any(f"/{name}/" in request.path for name in failing))
             or (listing_fails and request.query.get("author") == ["acme"])
             else None
         )

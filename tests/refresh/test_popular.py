@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from scraper.refresh.settings import load_settings
+from scraper.settings.load import load_settings
 from scripts.loopback_hub import refusal
 from tests.samples import commit, llama, model, tiny_llama
 
