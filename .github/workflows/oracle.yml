@@ -37,7 +37,7 @@ jobs:
         run: python -m scripts.oracle flops | tee -a "$RUNNER_TEMP/report.txt"
       - name: Compare towers
         if: ${{ !cancelled() && steps.counts.outcome != 'skipped' }}
-        run: python -m scripts.oracle.towers --seed "$GITHUB_RUN_NUMBER" | tee -a "$RUNNER_TEMP/report.txt"
+        run: python -m scripts.oracle.encoders --seed "$GITHUB_RUN_NUMBER" | tee -a "$RUNNER_TEMP/report.txt"
       - name: Compare flat and nested wrappers
         if: ${{ !cancelled() && steps.counts.outcome != 'skipped' }}
         run: python -m scripts.oracle.nesting | tee -a "$RUNNER_TEMP/report.txt"
