@@ -13,7 +13,6 @@ from typing import Any
 from scraper.common.errors import UsageError
 from scraper.common.quantities import read_count
 from scraper.dataset.locate import open_dataset
-from scraper.dataset.paths import DATASET
 from scraper.dataset.read import without_collecting_garbage
 from scraper.estimate.parameters import count_parameters
 from scraper.plan.answers import Comparison, Sizing
@@ -41,12 +40,10 @@ def count(config: Mapping[str, Any]) -> Estimated:
 
 def explain(model: str | Path, *, verify_weights: bool = False, overrides: str | Path | None = None) -> Record:
     """A fresh record of a folder, a config file, a Hub id or a Hub URL, corrected by the `overrides` file."""
-    from scraper.lookup.single import derive_one  # slow to load, and `fit` derives nothing
+    from scraper.lookup.find import explain_model  # slow to load, and `fit` derives nothing
 
     path = None if overrides is None else Path(overrides)
-    return derive_one(
-        model, verify_weights=verify_weights, dataset=DATASET, overrides=path, announce=_log.warning
-    ).record
+    return explain_model(model, verify_weights=verify_weights, overrides=path, announce=_log.warning).record
 
 
 def load_dataset(path: str | Path | None = None) -> Dataset:

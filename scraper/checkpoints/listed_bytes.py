@@ -37,7 +37,7 @@ def _has_one_checkpoint(repository: Repository) -> bool:
     """The Hub sums up `model.safetensors` or its shards, and not a further part beside them, such as an encoder."""
     names = {name for name in repository.files or () if name.endswith(".safetensors") and "/" not in name}
     names = {name for name in names if not name.startswith("consolidated")}  # Mistral's second copy
-    return bool(names) and sorted(names) in unindexed_copies(names, "safetensors")
+    return repository.files is None or sorted(names) in unindexed_copies(names, "safetensors")
 
 
 def _agree(one: int, other: int) -> bool:

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from scraper.cli.version import VERSION
-from scraper.dataset.paths import DATASET, OVERRIDES_NAME
+from scraper.dataset.paths import DATASET, DATASET_VARIABLE, OVERRIDES_NAME
 
 app = typer.Typer(
     add_completion=False,
@@ -24,9 +24,10 @@ def _print_version(wanted: bool) -> None:
 
 
 Version = Annotated[bool, Option("--version", callback=_print_version, is_eager=True, help="Print the version.")]
+DATASET_HELP = f"Default: {DATASET_VARIABLE}, {DATASET}, or else the one that came with the package."
 DatasetLocation = Annotated[
     str | None,
-    Option("--dataset", metavar="FILE|URL", help=f"Default: {DATASET}, or else the one that came with the package."),
+    Option("--dataset", metavar="FILE|URL", help=DATASET_HELP),
 ]
 Model = Annotated[str, Argument(metavar="MODEL", help="A Hub id, a Hub URL, a folder, a config or a GGUF file.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]

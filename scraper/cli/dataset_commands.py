@@ -10,7 +10,7 @@ from typer import Argument, Option
 from scraper.cli.app import AsJson, DatasetLocation, Overrides, VerifyWeights, Version, app
 from scraper.cli.output import complain, say, tell
 from scraper.common.errors import CensusError, UsageError
-from scraper.dataset.paths import DATASET
+from scraper.dataset.paths import DATASET, DATASET_VARIABLE, local_dataset
 
 EXIT_PARTIAL = 3
 EXIT_INTERRUPTED = 130
@@ -29,7 +29,13 @@ class Format(StrEnum):
 @app.command()
 def refresh(
     context: typer.Context,
-    output: Annotated[str, Option(metavar="FILE", help="The dataset to update, or FOLDER/ for it.")] = str(DATASET),
+    output: Annotated[
+        str | None,
+        Option(
+            metavar="FILE",
+            help=f"The dataset to update, or FOLDER/ for it. Default: {DATASET_VARIABLE}, or else {DATASET}.",
+        ),
+    ] = None,
     flat: Annotated[Path | None, Option(metavar="FILE", help="Also keep a site's flat file up to date.")] = None,
     model: Annotated[list[str] | None, Option(metavar="ID", help="Refresh only this model. Repeats.")] = None,
     author: Annotated[list[str] | None, Option(metavar="NAME", help="Refresh only this publisher. Repeats.")] = None,
@@ -61,7 +67,7 @@ def refresh(
     from scraper.settings.load import load_settings
 
     models, authors = read_names(model or [], author or [], of_folders=from_dir is not None)
-    dataset = read_output(output)
+    dataset = local_dataset() if output is None else read_output(output)
     settings = load_settings(config, patience_seconds=patience)
     flat = flat or settings.flat
     request = Request(
@@ -90,10 +96,11 @@ def refresh(
 
 
 @app.command()
-def validate(file: Annotated[Path, Argument(metavar="[FILE]")] = DATASET) -> None:
+def validate(file: Annotated[Path | None, Argument(metavar="[FILE]")] = None) -> None:
     """Check a dataset, and name each record and field at fault."""
     from scraper.dataset.read import find_faults
 
+    file = file or local_dataset()
     file = file / DATASET.name if file.is_dir() else file
     faults = find_faults(file)
     for fault in faults:

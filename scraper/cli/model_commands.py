@@ -7,7 +7,6 @@ from typer import Option
 from scraper.cli.app import AsJson, Model, Overrides, VerifyWeights, app
 from scraper.cli.options import Dataset, only, with_request_options
 from scraper.cli.output import say, tell
-from scraper.dataset.paths import DATASET
 
 _ROWS = 20
 
@@ -20,9 +19,9 @@ def explain(
     from rich.console import Console
 
     from scraper.cli.views.explain import render_explanation
-    from scraper.lookup.single import derive_one
+    from scraper.lookup.find import explain_model
 
-    derived = derive_one(model, verify_weights=verify_weights, dataset=DATASET, overrides=overrides, announce=tell)
+    derived = explain_model(model, verify_weights=verify_weights, overrides=overrides, announce=tell)
     record = derived.record
     if as_json:
         print(record.model_dump_json(indent=2, ensure_ascii=True))

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from scraper.cli.app import DATASET_HELP
 from scraper.common.errors import UsageError
 from scraper.common.text import printable
-from scraper.dataset.paths import DATASET
 from scraper.plan.options import OPTIONS, flag_of
 
 _Command = Callable[..., None]
@@ -17,7 +17,7 @@ _SEVERAL_GPUS = ". For different cards in one machine write --gpu 'A + B', and t
 
 Dataset = Annotated[
     list[str] | None,
-    Option("--dataset", metavar="FILE|URL", help=f"Default: {DATASET}, or else the one that came with the package."),
+    Option("--dataset", metavar="FILE|URL", help=DATASET_HELP),
 ]
 
 

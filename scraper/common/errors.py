@@ -50,6 +50,10 @@ class CertificateError(FetchError):
     """The server's certificate is not trusted. The message has the remedy."""
 
 
+class OfflineError(FetchError):
+    """The Hub can't be reached at all, and a person is waiting for the answer."""
+
+
 class OutageError(FetchError):
     """The request was not made, because so many others have failed."""
 

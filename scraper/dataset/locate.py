@@ -1,5 +1,6 @@
 """Finding the dataset that a reader means: a file, a folder, a web address, or else the default one."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -9,7 +10,14 @@ from urllib.parse import SplitResult, urlsplit
 from scraper.common.errors import CensusError, NotFoundError, UsageError
 from scraper.dataset.dates import parse_moment
 from scraper.dataset.history import parse_history
-from scraper.dataset.paths import DATASET, HISTORY_NAME
+from scraper.dataset.paths import (
+    DATASET,
+    DATASET_VARIABLE,
+    HISTORY_NAME,
+    is_web_address,
+    local_dataset,
+    named_by_environment,
+)
 from scraper.dataset.read import parse_dataset
 from scraper.dataset.side_files import prefixed
 from scraper.dataset.userfiles import read_user_file
@@ -69,15 +77,16 @@ class _Address:
 
 
 def open_dataset(location: str | Path | None, announce: Callable[[str], None]) -> Dataset:
-    """The dataset at `location`, or else data/models.json, or else the one that came with the package."""
+    """The dataset at `location`, or else the environment's, data/models.json or the one that came with the package."""
     place = _find_dataset(location)
     dataset = parse_dataset(place.read(), place.name)
     updated = parse_moment(dataset.metadata.updated_at)
     days = max((datetime.now(UTC) - updated).days, 0) if updated and updated.timestamp() else None
-    if not location or isinstance(place, _Address) or (days or 0) > _DAYS_WORTH_A_MENTION:
+    is_old = (days or 0) > _DAYS_WORTH_A_MENTION
+    if not location or isinstance(place, _Address) or is_old:
         unit = "day" if days == 1 else "days"
         age = "of unknown age" if days is None else f"from {updated:%Y-%m-%d} ({days:,} {unit} old)"
-        announce(f"Using {place.name}, {age}.")
+        announce(f"Using {place.name}, {age}." + (f" {_how_to_renew(place)}" if is_old else ""))
     return dataset
 
 
@@ -91,19 +100,32 @@ def open_history(location: str | Path | None) -> list[Event] | None:
 
 
 def _find_dataset(location: str | Path | None) -> _File | _Address:
+    named = location or named_by_environment()
+    if named and is_web_address(named):
+        scheme, _, rest = str(named).strip().partition(":/")
+        return _find_on_the_web(f"{scheme}://{rest.removeprefix('/')}")
     if not location:
         shipped = next((path for path in _SHIPPED if path.exists()), None)
-        if shipped and not DATASET.exists():
+        if shipped and not named and not DATASET.exists():
             return _File(shipped, "the dataset that came with model-census")
-        location = DATASET
-    # A URL that went through `Path` has lost a slash.
-    scheme, _, rest = str(location).strip().partition(":/")
-    if scheme.lower() in ("http", "https"):
-        return _find_on_the_web(f"{scheme}://{rest.removeprefix('/')}")
+        location = local_dataset()
     path = Path(location, DATASET.name) if Path(location).is_dir() else Path(location)
     if not path.exists():
-        raise CensusError(f"There is no dataset at {path}; run a refresh first, or name one with --dataset.")
+        origin = f", which {DATASET_VARIABLE} names" if named_by_environment() and path == local_dataset() else ""
+        raise CensusError(f"There is no dataset at {path}{origin}; run a refresh first, or name one with --dataset.")
     return _File(path, str(path))
+
+
+def _how_to_renew(place: _File | _Address) -> str:
+    if isinstance(place, _Address):
+        return "For newer data, ask whoever publishes it, or run `model-census refresh` for a dataset of your own."
+    if place.path == local_dataset():
+        return "To renew it, run `model-census refresh`."
+    if place.path in _SHIPPED:
+        return (
+            f"For newer data, set {DATASET_VARIABLE} to a published URL, or to a file and run `model-census refresh`."
+        )
+    return f"To renew it, run `model-census refresh --output {shlex.quote(str(place.path))}`."
 
 
 def _find_on_the_web(text: str) -> _Address:

@@ -8,7 +8,7 @@ import httpx
 from huggingface_hub import constants
 from huggingface_hub.utils import get_token_to_send
 
-from scraper.common.errors import CensusError, InvalidTokenError, UsageError
+from scraper.common.errors import InvalidTokenError, OfflineError, UsageError
 from scraper.common.ids import HUB_URL
 
 
@@ -20,7 +20,7 @@ class Endpoint:
     @classmethod
     def from_environment(cls) -> Self:
         if constants.is_offline_mode() or _is_switched_on("HF_HUB_OFFLINE"):
-            raise CensusError("HF_HUB_OFFLINE is set, so the Hub can't be read; unset it, or use a local folder.")
+            raise OfflineError("HF_HUB_OFFLINE is set, so the Hub can't be read; unset it, or use a local folder.")
         url = os.getenv("HF_ENDPOINT", "").strip().rstrip("/") or HUB_URL
         if not _is_web_address(url):
             raise UsageError(f"HF_ENDPOINT is not a web address; write it like {HUB_URL}.")

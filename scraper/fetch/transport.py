@@ -13,7 +13,7 @@ from huggingface_hub.utils import parse_ratelimit_headers
 from tenacity import AsyncRetrying, retry_if_exception
 
 from scraper.common import limits
-from scraper.common.errors import CertificateError, FetchError, LimitError
+from scraper.common.errors import CertificateError, FetchError, LimitError, OfflineError
 from scraper.fetch.client import new_client
 from scraper.fetch.endpoint import Endpoint
 from scraper.fetch.quota import Quota
@@ -22,6 +22,7 @@ from scraper.fetch.retries import Health, QuotaSpentError, Retries, TooSlowError
 
 Bucket = Literal["listings", "files"]
 
+_FIRST_CONNECTION_SECONDS = 3
 _ERROR_BODY_BYTES = 4_096
 # A reply slower than this, past the timeout, counts as stalled.
 _SLOWEST_BYTES_PER_SECOND = 20_000
@@ -32,6 +33,7 @@ class Pacing:
     concurrency: int
     patience_seconds: float
     timeout_seconds: float
+    waits_for_network: bool = True  # if not, a first connection that fails or hangs is an `OfflineError`
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class Transport:
     def __init__(self, endpoint: Endpoint, pacing: Pacing, announce: Callable[[str], None]) -> None:
         self._origin = _origin(httpx.URL(endpoint.url))
         self._token = endpoint.token
+        self._may_be_offline = not pacing.waits_for_network
         self._timeout = pacing.timeout_seconds
         self.quotas = {bucket: Quota(bucket, announce) for bucket in get_args(Bucket)}
         self._health = {bucket: Health(pacing.patience_seconds) for bucket in self.quotas}
@@ -146,12 +149,14 @@ class Transport:
 
     async def _exchange(self, client: httpx.AsyncClient, url: httpx.URL, wanted: Wanted) -> Reply | httpx.URL:
         """One hop: the reply, or the address that it redirects to."""
-        request = httpx.Request("GET", url, headers=self._headers(url, wanted))
+        timeouts = {"connect": _FIRST_CONNECTION_SECONDS if self._may_be_offline else None}
+        request = httpx.Request("GET", url, headers=self._headers(url, wanted), extensions={"timeout": timeouts})
         try:
             async with (
                 asyncio.timeout(self._timeout) as deadline,
                 aclosing(await client.send(request, stream=True)) as response,
             ):
+                self._may_be_offline = False
                 self._pace_by(response, self.quotas[wanted.bucket])
                 if response.is_success:
                     body = await _read_wanted(response, wanted, deadline)
@@ -167,7 +172,7 @@ class Transport:
         except (httpx.UnsupportedProtocol, httpx.InvalidURL):
             raise FetchError(f"{wanted.name} redirects to something that is not a web address") from None
         except httpx.RequestError as error:
-            raise _connection_error(error) from None
+            raise _connection_error(error, may_be_offline=self._may_be_offline) from None
         if response.next_request:
             return response.next_request.url
         sent_token, from_endpoint = "Authorization" in request.headers, _origin(url) == self._origin
@@ -192,10 +197,16 @@ class Transport:
             raise QuotaSpentError("the Hub's rate limit did not lift", retry_after=reported.reset_in_seconds + 1)
 
 
-def _connection_error(error: httpx.RequestError) -> FetchError:
+def _connection_error(error: httpx.RequestError, *, may_be_offline: bool) -> FetchError:
     cause: BaseException | None = error
     while cause and not isinstance(cause, ssl.SSLCertVerificationError):
         cause = cause.__cause__ or cause.__context__
+    if (
+        cause is None
+        and may_be_offline
+        and isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
+    ):
+        return OfflineError("The Hub can't be reached; check the network and HF_ENDPOINT, or use a local folder.")
     if cause is None:
         return TransientError(f"the connection to the Hub failed ({type(error).__name__})")
     return CertificateError(

@@ -24,8 +24,9 @@ async def connect(
     cache_dir: Path | None = None,
     dry_run: bool = False,
     refetch: bool = False,
+    waits_for_network: bool = True,
 ) -> AsyncIterator[CachedHub]:
-    pacing = Pacing(settings.concurrency, settings.patience_seconds, settings.timeout_seconds)
+    pacing = Pacing(settings.concurrency, settings.patience_seconds, settings.timeout_seconds, waits_for_network)
     hub = Hub(Endpoint.from_environment(), pacing, announce)
     cache = Cache(cache_dir or default_folder(), round(settings.cache_megabytes * MB), announce, keep=not dry_run)
     async with aclosing(CachedHub(hub, cache, refetch=refetch)) as cached:

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from scraper.common.errors import BadInputError, CensusError, NotALanguageModelError, UsageError
+from scraper.common.errors import BadInputError, CensusError, NotALanguageModelError, OfflineError, UsageError
 from scraper.common.ids import key_of
 from scraper.common.text import printable
 from scraper.dataset.locate import open_dataset
-from scraper.dataset.paths import DATASET
+from scraper.dataset.paths import DATASET, local_dataset, named_by_environment
+from scraper.estimate.structure import restore_architecture
 from scraper.lookup.single import derive_one, locate
 from scraper.plan.weights.published import Relatives
+from scraper.records.derive import Derived
 from scraper.records.headline import pick_reference
 from scraper.schema.record import Dataset, Record
 
@@ -57,12 +59,40 @@ def find_model(
         record = _fresh(model, dataset, announce)
     except (BadInputError, NotALanguageModelError):
         raise
+    except OfflineError as error:
+        raise _not_in_dataset(place, records, error) from None
     except CensusError as error:  # the Hub lacks the name, or can't be asked
         near = _suggest(place, records)
         is_part = near and "/" not in place
         error.args = (f"'{printable(place)}' does not name one model.{near}" if is_part else f"{error}{near}",)
         raise
     return Found(record, Relatives(records).of(record))
+
+
+def explain_model(
+    model: str | Path, *, verify_weights: bool, overrides: Path | None, announce: Callable[[str], None]
+) -> Derived:
+    """A fresh record, or the stored one when the Hub can't be reached."""
+    try:
+        return derive_one(
+            model, verify_weights=verify_weights, dataset=local_dataset(), overrides=overrides, announce=announce
+        )
+    except OfflineError as error:
+        if verify_weights or overrides:
+            raise
+        name = str(locate(model))
+        records, found = _in_dataset(name, None, announce)
+        if found is None:
+            raise _not_in_dataset(name, records, error) from None
+    announce("The Hub can't be reached, so this is the stored record.")
+    structure = found.record.structure
+    return Derived(found.record, restore_architecture(structure) if structure else None)
+
+
+def _not_in_dataset(name: str, records: list[Record], offline: OfflineError) -> CensusError:
+    near = _suggest(name, records)
+    fault = "does not name one model in the dataset" if near and "/" not in name else "is not in the dataset"
+    return CensusError(f"'{printable(name)}' {fault}.{near} {offline}")
 
 
 def _in_dataset(name: str, dataset: _Dataset, announce: Callable[[str], None]) -> tuple[list[Record], Found | None]:
@@ -83,7 +113,7 @@ def _records(dataset: _Dataset, announce: Callable[[str], None]) -> list[Record]
     try:
         return open_dataset(dataset, announce).models
     except CensusError:
-        if dataset or DATASET.exists():
+        if dataset or named_by_environment() or DATASET.exists():
             raise
         return []
 
@@ -108,7 +138,7 @@ def _only_match(name: str, records: list[Record]) -> Record | None:
 
 def _fresh(model: str | Path, dataset: _Dataset, announce: Callable[[str], None]) -> Record:
     """With the overrides that lie beside the dataset, if that is on this machine."""
-    path = DATASET if dataset is None or isinstance(dataset, Dataset) else Path(dataset)
+    path = local_dataset() if dataset is None or isinstance(dataset, Dataset) else Path(dataset)
     path = path / DATASET.name if path.is_dir() else path
     return derive_one(model, verify_weights=False, dataset=path, overrides=None, announce=announce).record
 

@@ -16,6 +16,7 @@ from scraper.common.errors import (
     FetchError,
     NotALanguageModelError,
     NotFoundError,
+    OfflineError,
     UsageError,
 )
 from scraper.common.ids import key_of, parse_model_id
@@ -53,6 +54,8 @@ def derive_one(
     depth: Depth = "weights" if verify_weights else "usual"
     try:
         derived = _run(_derive_folder(place) if isinstance(place, Path) else _derive_on_hub(place, depth, announce))
+    except OfflineError:
+        raise
     except NotFoundError as error:
         raise NotFoundError(f"Can't find {place}: {error}; check the id, or set HF_TOKEN if it is private.") from None
     except CertificateError as error:
@@ -84,7 +87,7 @@ async def _derive_on_hub(model_id: str, depth: Depth, announce: Callable[[str], 
     from scraper.lookup.connection import connect, list_trusted_derivatives
 
     settings = load_settings()
-    async with connect(settings, announce) as hub:
+    async with connect(settings, announce, waits_for_network=False) as hub:
         repository, copies = await hub.look_up(model_id), {}
         if repository.gated:
             copies = {key_of(each.id): each for each in await list_trusted_derivatives(hub, repository, settings)}

@@ -109,17 +109,16 @@ def _stored_bytes(
     if evidence.repository.is_gguf_only or evidence.depth == "shapes":
         return None
     own_count = counts.estimated.total if counts.estimated else None
-    if evidence.known_tree is None and (listed := listed_bytes(evidence.repository, own_count, quantized=not is_plain)):
+    listed = listed_bytes(evidence.repository, own_count, quantized=not is_plain)
+    if (tree := evidence.known_tree if listed else tree_in(evidence)) is None:
         return listed
-    if (tree := tree_in(evidence)) is None:
-        return None
     reference = pick_reference(counts)
     parameters = reference.total if reference else (counts.stated and counts.stated.total) or 0
     # In a folder, a plain model's short file is a download that is not over.
     is_strict = is_plain and evidence.repository.origin == "folder" and reference and not reference.approximate
     sizes = {path: entry.size for path, entry in tree.items()}
     size = copy_bytes(sizes, at_least=parameters * (_PLAIN_BITS_FROM if is_strict else 1) // 8, expected=expected)
-    return CheckpointBytes(size) if size else None
+    return CheckpointBytes(size) if size else listed
 
 
 def _mtp_layers(config: Json, reference: Reference | None, counts: Counts, quantization: Quantization | None) -> int:

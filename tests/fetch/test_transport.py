@@ -98,7 +98,10 @@ def test_one_repository_gets_the_patience_once(respx_mock, clock):
     async def read_all(hub):
         return [
             await attempt(hub.read_tree(repository)),
-            *[await attempt(hub.files.read(File(repository, name), 100, no_tree)) for name in ("config.json", "README.md")],
+            *[
+                await attempt(hub.files.read(File(repository, name), 100, no_tree))
+                for name in ("config.json", "README.md")
+            ],
         ]
 
     assert [answer.cause for answer in ask(read_all)] == ["failed"] * 3
