@@ -8,7 +8,9 @@ from scraper.estimate.encodings import RECIPES
 from scraper.estimate.weight_bits import WeightBits
 from scraper.plan.engine_facts import ENGINE_FACTS, EngineFacts
 from scraper.plan.engines.base import Engine, engine_named
+from scraper.plan.engines.shell import Words
 from scraper.plan.engines.support import Support
+from scraper.plan.engines.vllm.launch import model_options
 from scraper.plan.menu import menu
 from scraper.plan.model import Model, Source
 from scraper.plan.profile import Profile, describe_profile
@@ -49,6 +51,7 @@ class Choice:
     file: str | None
     tag: str | None
     support: Support
+    options: list[Words]  # those of the command that follow from the model alone
     projector_bytes: int
     profile: Profile | None  # with neither a format nor a projector, and before its bytes are scaled
     scale: float
@@ -115,6 +118,7 @@ class Menus:
                 file=next(iter(weights.files), None),
                 tag=weights.tag,
                 support=support,
+                options=model_options(model) if facts.name == "vllm" else [],
                 projector_bytes=weights.projector_bytes,
                 profile=self._profile(model, bits) if weights.loaded_bytes else None,
                 scale=scale,

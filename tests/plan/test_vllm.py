@@ -136,3 +136,13 @@ def test_kinds_of_layer_within_half_of_each_other_form_one_group_each(sliding, f
     config = decoder_config("gemma3_text", 1024, len(kinds), 8, 8, 32_000, head_dim=128, intermediate_size=4096)
     record = whole_record(config | {"layer_types": kinds, "sliding_window": 1024})
     assert plan_of(record, context=1024).sequence_bytes_per_gpu == 1024 * 4096 * (paid_sliding + paid_full)
+
+
+@pytest.mark.parametrize("text_only", [False, True])
+def test_a_checkpoint_without_its_encoders_is_started_without_them(text_only):
+    text = decoder_config("llama", 4096, 32, 32, 8, 128_256, intermediate_size=14_336)
+    vision = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = {"model_type": "llava", "text_config": text, "vision_config": vision}
+    command = plan_of(whole_record(config | {"language_model_only": True}), text_only=text_only).command
+    assert command.count("--language-model-only") == 1
+    assert ("--language-model-only" in plan_of(whole_record(config), text_only=text_only).command) == text_only

@@ -1,6 +1,15 @@
 """vLLM's rules. Paths in comments are in its source."""
 
-from scraper.plan.engines.vllm.launch import command, judge, must_be_made, notes, suits, support, warnings
+from scraper.plan.engines.vllm.launch import (
+    command,
+    judge,
+    model_options,
+    must_be_made,
+    notes,
+    suits,
+    support,
+    warnings,
+)
 from scraper.plan.engines.vllm.layouts import (
     FACTS,
     describe_layout,

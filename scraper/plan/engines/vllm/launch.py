@@ -113,9 +113,21 @@ def _options(model: Model, candidate: Candidate) -> Iterator[Words]:
         yield "--quantization", "fp8_per_tensor"
     if request.cache_bits == 8:
         yield "--kv-cache-dtype", "fp8"
-    if request.text_only and placement.profile.encoders.dense_bytes:
+    if request.text_only and placement.profile.encoders.dense_bytes and not _omits_encoders(model):
         yield ("--language-model-only",)
     yield from _limits(candidate)
+    yield from model_options(model)
+
+
+def model_options(model: Model) -> list[Words]:
+    """Those that depend on neither the hardware nor the workload, so that the explorer is given them as they are."""
+    return [("--language-model-only",)] if _omits_encoders(model) else []
+
+
+def _omits_encoders(model: Model) -> bool:
+    """vLLM would build the encoders that the model's class has, and then find no weights for them."""
+    structure = model.weights_record.structure
+    return bool(structure and structure.omits_encoders)
 
 
 def _parallelism(candidate: Candidate) -> Iterator[Words]:

@@ -53,5 +53,6 @@ export function command(record, choice, { placement, layout, lengths, request, s
     request.cache_bits === 8 && ["--kv-cache-dtype", "fp8"],
     (batchedTokens !== usual.tokens || !gpu.vendor) && ["--max-num-batched-tokens", batchedTokens],
     (slots !== usual.slots || !gpu.vendor) && ["--max-num-seqs", slots],
+    ...choice.options,
   ]);
 }
