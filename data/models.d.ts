@@ -44,6 +44,17 @@ export interface CacheTerm {
   tokens_per_entry: number;
 }
 
+/** How the model writes tool calls and reasoning, by which an engine's parsers are chosen. */
+export interface ChatTemplate {
+  /** `listing`, a file of the repository, or the id of a GGUF copy. */
+  source: string;
+  /** The format whose markers it has, such as `hermes`. Null if none that we know. */
+  format: string | null;
+  /** `switch` if a request can set it, `opt_in` if it is off unless asked for, `prompt` if the prompt starts it, and
+`history` if the template only handles that of earlier turns. Null if it has none. */
+  thinking: "switch" | "opt_in" | "prompt" | "history" | null;
+}
+
 /** What a token costs. A multiply and an add are two FLOPs. */
 export interface Compute {
   /** FLOPs in weight matmuls for one token: active experts only, head included. */
@@ -280,6 +291,10 @@ export interface Provenance {
   base_model_inferred: boolean;
   /** Whether it has ever met the rule of the setting `popular`. If so, later refreshes keep it current. */
   popular: boolean;
+  /** The evidence for what the model can do, by key, such as `reasoning`. Null if that was never looked for. */
+  reasons: { [key: string]: string } | null;
+  /** The keys that were filled in from the chat template of a GGUF copy. */
+  borrowed: Array<string>;
   /** The values that an override replaced, by key. They return when the override goes. */
   replaced: { [key: string]: unknown };
   /** Keys and values of an upgraded record that fit no field. */
@@ -334,12 +349,26 @@ export interface ModelRecord {
   downloads_all_time: number | null;
   /** Likes on the Hub. */
   likes: number | null;
-  /** When the repository was created (ISO 8601), which can be before its release. */
+  /** When the repository was created, as in 2024-02-19T10:57:45.000Z, which can be before its release. */
   created_at: string | null;
-  /** When the last commit was made (ISO 8601). */
+  /** When the last commit was made, in the same form. */
   last_modified: string | null;
   /** The model's page. */
   huggingface_url: string | null;
+  /** The kinds of input that it takes. Null if unknown. */
+  input_modalities: Array<"text" | "image" | "audio" | "video"> | null;
+  /** Whether its chat format has tool calls. Null if unknown. */
+  tool_calling: boolean | null;
+  /** Whether it can think before it answers. Null if unknown. */
+  reasoning: boolean | null;
+  /** Whether its tags or its name say so. Null if unknown. */
+  tuned_for_code: boolean | null;
+  /** From the licence, and not legal advice. A quantised copy has the stricter of its own and its original's. */
+  commercial_use: "yes" | "conditional" | "no" | null;
+  /** The licence that decided `commercial_use`, and its condition in a few words. */
+  commercial_terms: string | null;
+  /** The providers that serve it through the Hub, by name. Null if unknown. */
+  hosted: Array<Hosting> | null;
   /** The repository's former ids, oldest first. */
   aliases: Array<string>;
   /** The licence's own name where `license` is `other`. */
@@ -356,8 +385,10 @@ export interface ModelRecord {
   revision: string | null;
   /** Whether the Hub asks for an access grant. */
   gated: boolean | null;
-  /** Whether the Hub tags it so, as it does a model with a chat template. */
+  /** Whether it is known to be a chat model. A base model that carries its family's chat template is not. */
   conversational: boolean;
+  /** What its chat template shows. Null if none was found, and for a base model. */
+  chat_template: ChatTemplate | null;
   /** The repository that this one derives from. */
   base_model: string | null;
   /** How it derives: `quantized`, `finetune` or `merge`. Fold a record under its base only if `quantized`. */
@@ -370,8 +401,6 @@ export interface ModelRecord {
   projector_bytes: number | null;
   /** Quantised copies that other accounts publish, the preferred one first. */
   copies: Array<Copy>;
-  /** The providers that serve it through the Hub, by name. Null if unknown. */
-  hosted: Array<Hosting> | null;
   /** Each source's exact figure. */
   counts: Counts;
   /** Weight and cache sizes. */
@@ -553,7 +582,7 @@ export interface SlimRecord {
   license: string | null;
   /** Downloads in the last 30 days. */
   downloads: number | null;
-  /** When the repository was created (ISO 8601), which can be before its release. */
+  /** When the repository was created, as in 2024-02-19T10:57:45.000Z, which can be before its release. */
   created_at: string | null;
   /** The repository that this one derives from. */
   base_model: string | null;
@@ -561,6 +590,18 @@ export interface SlimRecord {
   base_model_relation: string | null;
   /** Null for an unquantised checkpoint. */
   quantization: Quantization | null;
+  /** The kinds of input that it takes. Null if unknown. */
+  input_modalities: Array<"text" | "image" | "audio" | "video"> | null;
+  /** Whether its chat format has tool calls. Null if unknown. */
+  tool_calling: boolean | null;
+  /** Whether it can think before it answers. Null if unknown. */
+  reasoning: boolean | null;
+  /** Whether its tags or its name say so. Null if unknown. */
+  tuned_for_code: boolean | null;
+  /** From the licence, and not legal advice. A quantised copy has the stricter of its own and its original's. */
+  commercial_use: "yes" | "conditional" | "no" | null;
+  /** The providers that serve it through the Hub, by name. Null if unknown. */
+  hosted: Array<Hosting> | null;
   /** Bytes of the weights as published, quantisation included. */
   weight_bytes: number | null;
   /** Bytes that one token adds to the cache at 16 bits, before any window fills. */

@@ -2,16 +2,21 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import BeforeValidator
+
+from scraper.dataset.upgrade import with_own_keys_set_aside
 from scraper.dataset.userfiles import read_own_list
 from scraper.schema.base import JsonObject
 from scraper.schema.record import Record
 
+_OWN_KEYS = BeforeValidator(lambda row: with_own_keys_set_aside(row) if isinstance(row, dict) else row)
+
 
 class AbsentList(JsonObject):
     schema_version: Literal[1] = 1
-    models: list[Record]
+    models: list[Annotated[Record, _OWN_KEYS]]
 
 
 def read_absent(path: Path) -> list[Record]:

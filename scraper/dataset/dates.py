@@ -3,20 +3,12 @@
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 
+from scraper.common.times import parse_moment as parse_moment
 from scraper.common.units import Since
 
 
 def timestamp() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def parse_moment(text: str | None) -> datetime | None:
-    """A time in ISO 8601, as UTC, or None if it isn't one."""
-    try:
-        moment = datetime.fromisoformat(text or "")
-        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return None
 
 
 def parse_date(value: object) -> date:

@@ -6,6 +6,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from scraper.common.ids import key_of
+from scraper.common.times import as_hub_time
+from scraper.dataset.upgrade import ABILITY_KEYS
 from scraper.records.headline import far_apart
 from scraper.schema.history import FieldChange
 from scraper.schema.record import Record
@@ -13,7 +15,7 @@ from scraper.schema.record import Record
 # These move without the model's figures being any different.
 _NOISE = {
     *("downloads", "downloads_all_time", "likes", "last_modified", "revision", "stale", "provenance", "aliases"),
-    *("copies", "hosted", "counts.stated.line", "context.line"),
+    *("copies", "hosted", "counts.stated.line", "context.line", "chat_template", "commercial_terms"),
 }
 _MAX_CHANGES_SHOWN = 4
 
@@ -96,6 +98,10 @@ def _changed_fields(old: Record, new: Record) -> list[Change]:
         return []
     was, now = dict(old), dict(new)
     keys = {key for key in was | now if key not in _NOISE and was.get(key) != now.get(key)}
+    if old.provenance.reasons is None:  # to learn these for the first time changes nothing about the model
+        keys -= {"conversational", *(key for key in ABILITY_KEYS if was[key] is None)}
+    if "created_at" in keys and new.created_at and as_hub_time(old.created_at) == new.created_at:
+        keys.remove("created_at")  # the same time, in today's form
     if "id" in keys:
         keys -= {"name", "huggingface_url"}  # these follow from it
     return list(_changes(old.model_dump(include=keys), new.model_dump(include=keys), "")) if keys else []

@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from scraper.common.jsonio import Json
 from scraper.common.text import printable
+from scraper.common.times import as_hub_time
 from scraper.dataset.layout import lay_out
 from scraper.dataset.paths import SLIM_ENDING
 from scraper.dataset.typescript import declare_types
@@ -68,6 +69,9 @@ def _render_csv(dataset: Dataset) -> bytes:
 def _columns(record: Record) -> dict[str, object]:
     estimated, quantization = record.counts.estimated, record.quantization
     return {key: getattr(record, key) for key in FlatRecord.model_fields} | {
+        # A record from an earlier release may have another form, and pandas reads a column in only one.
+        "created_at": as_hub_time(record.created_at) or record.created_at,
+        "last_modified": as_hub_time(record.last_modified) or record.last_modified,
         "license_name": record.license_name,
         "model_type": record.model_type,
         "base_model": record.base_model,
@@ -79,6 +83,9 @@ def _columns(record: Record) -> dict[str, object]:
         "kv_bytes_per_token": record.memory.kv_bytes_per_token,
         "flops_per_token": record.compute.flops_per_token,
         "stale": record.stale,
+        "input_modalities": record.input_modalities and " ".join(record.input_modalities),
+        **{key: getattr(record, key) for key in ("tool_calling", "reasoning", "tuned_for_code", "commercial_use")},
+        "hosted": " ".join(each.provider for each in record.hosted or ()),
     }
 
 

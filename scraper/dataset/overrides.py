@@ -8,17 +8,21 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, ValidationError, field_validator, model_validator
+from pydantic_core import to_jsonable_python
 
 from scraper.common import limits
 from scraper.common.errors import BadInputError, UsageError
 from scraper.common.ids import key_of, parse_record_id, strip_url
 from scraper.common.jsonio import parse_object
 from scraper.common.quantities import read_tokens
+from scraper.common.times import as_hub_time
 from scraper.common.units import BILLION, from_billions, parse_count, to_billions
 from scraper.dataset.dates import parse_date
 from scraper.dataset.paths import OVERRIDES_NAME
 from scraper.dataset.userfiles import describe_faults, read_user_file
-from scraper.schema.record import FlatRecord, Notice, Provenance, Record
+from scraper.records.licenses import terms_of
+from scraper.schema.hosted import Hosting
+from scraper.schema.record import FlatRecord, Notice, Overridable, Provenance, Record
 
 CONFLICT = "override_conflict"
 _SIZES = ("parameters_billion", "active_parameters_billion")
@@ -28,7 +32,7 @@ def _read_id(text: str) -> str:
     return strip_url(text) if "*" in text else parse_record_id(text)
 
 
-class Override(FlatRecord):
+class Override(Overridable):
     """One entry. Only the keys that it spells out take effect."""
 
     id: Annotated[str, AfterValidator(_read_id)]
@@ -53,7 +57,12 @@ class Override(FlatRecord):
     def _require_iso_date(cls, text: str | None) -> str | None:
         if text is not None:
             parse_date(text)
-        return text
+        return as_hub_time(text) or text
+
+    @field_validator("commercial_use", mode="before")
+    @classmethod
+    def _read_yes_or_no(cls, value: object) -> object:
+        return ("yes" if value else "no") if isinstance(value, bool) else value
 
     @field_validator(*_SIZES, mode="before")
     @classmethod
@@ -84,10 +93,20 @@ class Override(FlatRecord):
         return self
 
     @model_validator(mode="after")
+    def _terms_go_with_a_verdict(self) -> Self:
+        if self.commercial_terms and "commercial_use" not in self.model_fields_set:
+            raise ValueError("commercial_terms explains commercial_use, so give that too")
+        return self
+
+    @model_validator(mode="after")
     def _pattern_only_excludes(self) -> Self:
         if self.is_pattern and not (self.exclude and self.model_fields_set <= {"id", "exclude", "notes"}):
             raise ValueError('a pattern can only exclude models; give it "exclude": true and no key but notes')
         return self
+
+    @property
+    def spelled_out(self) -> dict[str, Any]:
+        return {key: value for key, value in self if key in self.model_fields_set}
 
     @property
     def is_pattern(self) -> bool:
@@ -99,7 +118,11 @@ class Override(FlatRecord):
         return fnmatchcase(key_of(model_id), key_of(self.id).replace("[", "[[]"))
 
     def apply(self, record: Record) -> Record:
-        values = self.model_dump(exclude_unset=True, exclude={"id", "exclude"})
+        values = {key: value for key, value in self.spelled_out.items() if key not in ("id", "exclude")}
+        if "commercial_use" in values:
+            values.setdefault("commercial_terms", None)
+        elif "license" in values:
+            values = terms_of([self.license], record.license_name)._asdict() | values
         if self.parameters_billion:
             values["param_source"] = "manual_override"
         merged, warnings = record.model_copy(update=values), record.warnings
@@ -110,7 +133,7 @@ class Override(FlatRecord):
             del values["active_parameters_billion"]
         elif "active_parameters_billion" not in values and (self.parameters_billion or self.architecture):
             values["active_parameters_billion"] = _implied_active(merged)
-        replaced = {key: getattr(record, key) for key in values}
+        replaced = {key: to_jsonable_python(getattr(record, key)) for key in values}
         return _with_values(record, {**values, "warnings": warnings}, replaced)
 
     def as_record(self) -> Record | None:
@@ -122,6 +145,8 @@ class Override(FlatRecord):
 
 def without_override(record: Record) -> Record:
     replaced, warnings = record.provenance.replaced, [notice for notice in record.warnings if notice.code != CONFLICT]
+    if hosted := replaced.get("hosted"):
+        replaced = replaced | {"hosted": list(map(Hosting.model_validate, hosted))}
     return (
         _with_values(record, {**replaced, "warnings": warnings}, {})
         if replaced or warnings != record.warnings
@@ -150,7 +175,7 @@ def load_overrides(path: Path | None, *, beside: Path, flat: Path | None = None)
     for neighbour in filter(None, (flat, beside)):
         path = neighbour.parent / OVERRIDES_NAME
         for key, entry in (_read_file(path) if os.path.lexists(path) else {}).items():
-            overrides[key] = overrides.get(key, entry).model_copy(update=entry.model_dump(exclude_unset=True))
+            overrides[key] = overrides.get(key, entry).model_copy(update=entry.spelled_out)
     return overrides
 
 

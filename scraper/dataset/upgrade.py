@@ -17,6 +17,11 @@ _NEWER_KEYS: dict[str, Callable[[object], bool]] = {
     "loading": lambda value: value is None or (isinstance(value, dict) and value.keys() <= Loading.model_fields.keys()),
     "conversational": lambda value: isinstance(value, bool),
 }
+# These came together with `provenance.reasons`. In a record without that, they are a person's whatever their form.
+ABILITY_KEYS = (
+    *("input_modalities", "tool_calling", "reasoning", "tuned_for_code", "commercial_use", "commercial_terms"),
+    *("hosted", "chat_template"),
+)
 
 
 def is_flat(document: Any) -> bool:
@@ -46,7 +51,7 @@ def upgrade(document: Json | list[Any]) -> Json:
 
 
 def _upgrade_row(row: Json) -> Json:
-    fitting = {key: value for key, value in row.items() if key in Record.model_fields}
+    fitting = {key: value for key, value in row.items() if key in Record.model_fields and key not in ABILITY_KEYS}
     try:
         Record.model_validate(fitting | {"provenance": {"origin": "upgrade"}})
     except ValidationError as error:
@@ -60,6 +65,8 @@ def with_own_keys_set_aside(row: Json) -> Json:
     """Before a key was ours, a person could add one of that name to a record."""
     own = {key: row[key] for key, is_ours in _NEWER_KEYS.items() if key in row and not is_ours(row[key])}
     provenance = row.get("provenance")
+    if isinstance(provenance, dict) and "reasons" not in provenance:
+        own |= {key: row[key] for key in ABILITY_KEYS if key in row}
     if not own or not isinstance(provenance, dict) or not isinstance(kept := provenance.get("unrecognised", {}), dict):
         return row
     ours = {key: value for key, value in row.items() if key not in own}

@@ -13,7 +13,7 @@ from scraper.common.errors import BadInputError, FetchError, LimitError, NotFoun
 from scraper.common.ids import is_record_id, key_of
 from scraper.common.text import printable
 from scraper.fetch.source import File
-from scraper.schema.evidence import CONFIG_FILES, Repository, Tree, TreeEntry
+from scraper.schema.evidence import CONFIG_FILES, Repository, Tree, TreeEntry, is_kept_path
 
 # Weights lie at most two folders down.
 _LEVELS = ("[!.]*", "[!.]*/[!.]*", "[!.]*/[!.]*/[!.]*.[gG][gG][uU][fF]*")
@@ -62,7 +62,7 @@ class Folders:
             raise NotFoundError("no folder has that name")
         repository = Repository(self._models[key_of(model_id)][0], "folder")
         paths = await self.read_tree(repository)
-        files = frozenset(path for path in paths if "/" not in path or path.endswith(".safetensors"))
+        files = frozenset(filter(is_kept_path, paths))
         return replace(repository, files=files, has_gguf=any(map(is_gguf, paths)))
 
     async def read_tree(self, repository: Repository) -> Tree:

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from datetime import datetime
 from typing import Any
 
 from scraper.checkpoints.variants import is_gguf
@@ -10,7 +9,10 @@ from scraper.common import limits
 from scraper.common.ids import is_model_id
 from scraper.common.jsonio import Json
 from scraper.common.text import printable
-from scraper.schema.evidence import Repository
+from scraper.common.times import as_hub_time
+from scraper.records.chat_template import read_template, stops_at_document_end
+from scraper.schema.chat import Template
+from scraper.schema.evidence import Repository, is_kept_path
 from scraper.schema.hosted import Hosting
 
 # One unknown name makes the request fail, so these are only names that both the listing and model info allow.
@@ -24,7 +26,7 @@ DOUBTFUL_FIELD = "baseModels"
 
 _MAX_PROVIDERS = 100
 _REVISION = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
-# A listing is held whole, so chat templates and the like are let go.
+# A listing is held whole, so only these are kept, and of a chat template only what it says.
 _CARD_KEYS = ("license", "license_name", "base_model", "base_model_relation")
 _DIGEST_KEYS = ("model_type", "architectures", "quantization_config")
 
@@ -33,11 +35,13 @@ def read_row(row: Any) -> Repository | None:
     if not isinstance(row, dict) or not is_model_id(model_id := _text(row.get("id")) or ""):
         return None
     paths = [_text(_object(entry).get("rfilename")) or "" for entry in _list(row.get("siblings"))]
-    files = frozenset(sys.intern(path) for path in paths if "/" not in path or path.endswith(".safetensors"))
+    files = frozenset(sys.intern(path) for path in paths if is_kept_path(path))
     summary, gguf, revision = _object(row.get("safetensors")), _object(row.get("gguf")), _text(row.get("sha"))
     has_gguf = any(map(is_gguf, paths)) or bool(_count(gguf.get("total")))
     if gguf.get("architecture") == "clip":
         gguf = {}  # the Hub has summed up the projector, not the model
+    config = _object(row.get("config"))
+    tokenizer = _object(config.get("tokenizer_config"))
     by_dtype = _object(summary.get("parameters"))
     base_ids = [_text(_object(base).get("id")) for base in _list(_object(row.get("baseModels")).get("models"))]
     return Repository(
@@ -53,7 +57,9 @@ def read_row(row: Any) -> Repository | None:
         tags=tuple(sys.intern(tag) for tag in _list(row.get("tags")) if isinstance(tag, str)),
         card_data=_only(row.get("cardData"), _CARD_KEYS),
         base_ids=tuple(name for name in base_ids if name and is_model_id(name)),
-        config_digest=_only(row.get("config"), _DIGEST_KEYS),
+        config_digest=_only(config, _DIGEST_KEYS),
+        template=_first_template(config, tokenizer, gguf),
+        stops_at_document_end=stops_at_document_end(tokenizer or gguf),
         parameters_by_dtype=by_dtype if all(_count(count) is not None for count in by_dtype.values()) else {},
         summary_total=_count(summary.get("total")),
         summary_bytes=_count(summary.get("totalFileSize")) or None,
@@ -65,8 +71,8 @@ def read_row(row: Any) -> Repository | None:
         likes=_count(row.get("likes")),
         recent_likes=_amount(row.get("trendingScore")),
         hosted=_read_providers(row.get("inferenceProviderMapping")),
-        created_at=_timestamp(row.get("createdAt")),
-        last_modified=_timestamp(row.get("lastModified")),
+        created_at=as_hub_time(_text(row.get("createdAt"))),
+        last_modified=as_hub_time(_text(row.get("lastModified"))),
     )
 
 
@@ -77,6 +83,12 @@ def read_unusable_row(row: Any) -> Repository | None:
     if model_id is None or is_model_id(shown := printable(model_id)):
         return None
     return Repository(shown, private=row.get("private") is True)
+
+
+def _first_template(config: Json, tokenizer: Json, gguf: Json) -> Template | None:
+    holders = (_object(config.get("processor_config")), tokenizer, gguf)
+    values = (config.get("chat_template_jinja"), *(holder.get("chat_template") for holder in holders))
+    return next(filter(None, map(read_template, values)), None)
 
 
 def _read_providers(mapping: Any) -> list[Hosting] | None:
@@ -122,11 +134,3 @@ def _count(value: Any) -> int | None:
 
 def _amount(value: Any) -> float | None:
     return round(float(value), 6) if type(value) in (int, float) and 0 <= value <= limits.PARAMETERS else None
-
-
-def _timestamp(value: Any) -> str | None:
-    try:
-        datetime.fromisoformat(value)
-    except (TypeError, ValueError):
-        return None
-    return str(value) if value.isascii() and value.isprintable() else None

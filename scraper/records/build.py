@@ -9,6 +9,7 @@ from scraper.common.ids import HUB_URL, is_model_id
 from scraper.common.text import printable
 from scraper.common.units import to_billions
 from scraper.estimate.parameters import count_parameters
+from scraper.records.abilities import describe_abilities
 from scraper.records.card_facts import describe_card
 from scraper.records.checkpoint import describe_checkpoint
 from scraper.records.costs import describe_costs, follow_weights
@@ -56,6 +57,8 @@ def build_record(sources: Sources, found: GgufFindings) -> Record:
         counts,
         has_summary=sources.summary is not None,
     )
+    loading = describe_loading(sources, found)
+    abilities, reasons = describe_abilities(sources, found, loading)
     uses_config = not repository.is_gguf_only or (architecture and architecture is sources.architecture)
     return Record(
         id=repository.id,
@@ -68,9 +71,9 @@ def build_record(sources: Sources, found: GgufFindings) -> Record:
         **{key: getattr(repository, key) for key in LISTED_KEYS},
         **card_facts,
         model_type=printable(model_type, 100) if isinstance(model_type, str) else None,
-        loading=describe_loading(sources, found),
+        loading=loading,
         revision=repository.revision,
-        conversational="conversational" in repository.tags,
+        **abilities,
         base_model=base_model,
         base_model_relation=None if found.is_unlike_base else relation,
         quantization=quantization,
@@ -83,6 +86,7 @@ def build_record(sources: Sources, found: GgufFindings) -> Record:
         provenance=Provenance(
             origin=repository.origin,
             config_file=sources.config_file if uses_config else None,
+            reasons=reasons,
             headers_read=sources.wants_headers or bool(found.count and found.count.via == "headers"),
             verified=sources.evidence.depth == "weights" and repository.origin == "hub",
         ),

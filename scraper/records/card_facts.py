@@ -5,6 +5,7 @@ from typing import Any
 
 from scraper.cards import find_context, has_broken_front_matter
 from scraper.cards.lengths import is_near
+from scraper.records.licenses import terms_of
 from scraper.records.lineage import find_license, find_licenses
 from scraper.records.sources import Sources
 from scraper.resolve.context import linear_factor
@@ -27,6 +28,7 @@ def describe_card(sources: Sources, max_seq_length: int | None) -> tuple[dict[st
         message = "The card's metadata is not valid YAML, so its licence and base model may be missing."
         warnings.append(Notice(code=BROKEN_METADATA, message=message))
     fields = {"license": license_id, "license_name": license_name, "licenses": licenses}
+    fields |= terms_of(licenses, license_name)._asdict()
     return fields | {"context": context, "max_seq_length": length}, warnings
 
 

@@ -9,10 +9,9 @@ from scraper.common.text import printable
 from scraper.records.gguf import GgufFindings
 from scraper.records.reading import file_in
 from scraper.records.sources import Sources
-from scraper.schema.evidence import Evidence
+from scraper.schema.evidence import TOKENIZER_CONFIG_FILE, Evidence
 from scraper.schema.loading import Loading
 
-_TOKENIZER_CONFIG = "tokenizer_config.json"
 _MAX_NAMES = 16
 
 
@@ -44,11 +43,11 @@ def _remote_tokenizer(evidence: Evidence, config: Json) -> str | None:
     paths = evidence.known_tree or evidence.repository.files or frozenset()
     has_code = any("tokeniz" in path and path.endswith(".py") for path in paths)
     may_borrow_code = "auto_map" in config and "tokenizer.json" not in paths
-    if evidence.depth == "shapes" or evidence.is_locked or _TOKENIZER_CONFIG not in paths:
+    if evidence.depth == "shapes" or evidence.is_locked or TOKENIZER_CONFIG_FILE not in paths:
         return None
     with suppress(BadInputError):
-        if (has_code or may_borrow_code) and (content := file_in(evidence, _TOKENIZER_CONFIG, limits.CONFIG_BYTES)):
-            code = parse_object(content, _TOKENIZER_CONFIG).get("auto_map")
+        if (has_code or may_borrow_code) and (content := file_in(evidence, TOKENIZER_CONFIG_FILE, limits.CONFIG_BYTES)):
+            code = parse_object(content, TOKENIZER_CONFIG_FILE).get("auto_map")
             references = _names(code.get("AutoTokenizer") if isinstance(code, dict) else code)
             return references[-1].rpartition(".")[2] if references else None
     return None

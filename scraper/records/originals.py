@@ -1,11 +1,18 @@
-"""Linking a quantised copy that names no base model to its original, where the name and the shapes both agree."""
+"""What a quantised copy takes from its original: a stricter licence, and the link itself if it names no base model.
+
+A link is made only where the name and the shapes both agree.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from scraper.common.ids import key_of, publisher_of
-from scraper.schema.record import Record
+from scraper.records.licenses import Terms, own_terms, strictest
+from scraper.records.same_model import original_of
+from scraper.schema.record import Notice, Record
+
+STRICTER_ORIGINAL = "original_license_stricter"
 
 _FULL_PRECISION = re.compile(r"[-_.](?:bf16|fp16|fp32)$")
 _FORMAT_WORD = r"""(?: gguf|mlx|awq|gptq|bnb|hqq|exl\d|autoround|quantized|(?:nv|mx)?fp[468]|nf4|int\d
@@ -26,14 +33,51 @@ def link_to_originals(records: Iterable[Record]) -> list[Record]:
     for record in bare:
         for name in set(_names_as_original(record)):
             by_name[name].append(record)
-    return [
+    linked = [
         _with_base(record, original.id) if (original := _find_original(record, by_name)) else record for record in bare
     ]
+    by_key = {key_of(name): record for record in linked for name in record.aliases}
+    by_key |= {key_of(record.id): record for record in linked}
+    return [_with_terms_of_originals(record, by_key) for record in linked]
 
 
 def without_inferred_base(record: Record) -> Record:
     """The record as its own repository gives it."""
+    warnings = [notice for notice in record.warnings if notice.code != STRICTER_ORIGINAL]
+    record = _with_terms(record, own_terms(record), warnings)
     return _with_base(record, None) if record.provenance.base_model_inferred else record
+
+
+def _with_terms_of_originals(copy: Record, by_key: dict[str, Record]) -> Record:
+    originals = list(filter(_states_terms, _originals_of(copy, by_key)))
+    if not originals or "commercial_use" in copy.provenance.replaced:
+        return copy
+    terms = strictest(map(own_terms, filter(_states_terms, (copy, *originals))))
+    warnings = copy.warnings
+    if _states_terms(copy) and terms != own_terms(copy):
+        original = next(record for record in originals if own_terms(record) == terms)
+        how = f"stricter terms ({terms.commercial_terms})" if terms.commercial_terms else "terms that may be stricter"
+        message = f"It is a copy of {original.id}, which has {how}, so don't rely on the copy's own licence."
+        warnings = [*warnings, Notice(code=STRICTER_ORIGINAL, message=message)]
+    return _with_terms(copy, terms, warnings)
+
+
+def _originals_of(copy: Record, by_key: dict[str, Record]) -> Iterator[Record]:
+    """A copy may be made from another copy."""
+    seen, record = {copy.id}, copy
+    while (original := by_key.get(key_of(original_of(record) or ""))) and original.id not in seen:
+        seen.add(original.id)
+        yield (record := original)
+
+
+def _states_terms(record: Record) -> bool:
+    return bool(record.license or record.commercial_use)
+
+
+def _with_terms(record: Record, terms: Terms, warnings: list[Notice]) -> Record:
+    if terms == (record.commercial_use, record.commercial_terms) and warnings == record.warnings:
+        return record
+    return record.model_copy(update=terms._asdict() | {"warnings": warnings})
 
 
 def _with_base(record: Record, base: str | None) -> Record:

@@ -3,8 +3,10 @@
 from scraper.lookup.fingerprint import listing_fingerprint, logic_fingerprint
 from scraper.records.build import GATED, HOW_TO_GET_ACCESS, LISTED_KEYS, UNCONFIRMED
 from scraper.records.card_facts import BROKEN_METADATA, SEVERAL_LICENSES, license_warnings
+from scraper.records.chat import TEMPLATE_FILES
 from scraper.records.derive import GATED_REASON
 from scraper.records.headline import pick_reference
+from scraper.records.licenses import terms_of
 from scraper.records.lineage import find_license, find_licenses
 from scraper.schema.evidence import CARD_FILE, Evidence, Repository, Unread
 from scraper.schema.hosted import Hosting
@@ -46,6 +48,9 @@ def why_worse(record: Record, last: Record, evidence: Evidence) -> str | None:
     for name, answers in (("card", [evidence.files.get(CARD_FILE)]), ("headers", evidence.headers.values())):
         if name in lost and any(isinstance(gap, Unread) and gap.cause == "locked" for gap in answers):
             return GATED_REASON
+    for gap in map(evidence.files.get, TEMPLATE_FILES if "template" in lost else ()):
+        if isinstance(gap, Unread) and gap.cause != "absent":
+            return f"its chat template: {gap.reason}"
     # Where the tree is refused, the weights' size can be estimated, but nothing can stand in for the variants.
     if isinstance(evidence.tree, Unread) and ("variants" in lost or (evidence.tree.is_failure and "sizes" in lost)):
         return f"its file tree: {evidence.tree.reason}"
@@ -75,7 +80,8 @@ def latest_listed(new: Record | Repository, last: Record) -> dict[str, object]:
 
 def with_licenses(record: Record, license_id: str | None, name: str | None, licenses: list[str]) -> Record:
     warnings = [*(each for each in record.warnings if each.code != SEVERAL_LICENSES), *license_warnings(licenses)]
-    return changed(record, license=license_id, license_name=name, licenses=licenses, warnings=warnings)
+    terms = terms_of([license_id, *licenses], name)._asdict()
+    return changed(record, license=license_id, license_name=name, licenses=licenses, warnings=warnings, **terms)
 
 
 def as_unconfirmed(record: Record) -> Record:
@@ -100,6 +106,7 @@ def _facts(record: Record) -> set[str]:
         "base model": record.base_model,
         "card": record.counts.stated,
         "headers": weights and weights.via == "headers",
+        "template": record.chat_template and not record.provenance.borrowed,
         "variants": record.variants,
         "sizes": record.memory.weight_bytes_source == "files",
     }

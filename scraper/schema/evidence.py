@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from scraper.common.jsonio import Json
+from scraper.schema.chat import Template
 from scraper.schema.hosted import Hosting
 
 CONFIG_FILES = ("config.json", "params.json")
 CARD_FILE = "README.md"
 QUANT_CONFIG_FILE = "hf_quant_config.json"
+TOKENIZER_CONFIG_FILE = "tokenizer_config.json"
+TEMPLATE_FILE = "chat_template.jinja"
+TOOL_TEMPLATE_FILE = "additional_chat_templates/tool_use.jinja"
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +23,7 @@ class Repository:
     id: str
     origin: Literal["hub", "folder"] = "hub"
     revision: str | None = None
-    files: frozenset[str] | None = None  # those at the top level, and safetensors files below it
+    files: frozenset[str] | None = None  # those that `is_kept_path`
     has_gguf: bool = False
     gated: bool | None = None
     private: bool = False
@@ -31,6 +35,8 @@ class Repository:
     base_ids: tuple[str, ...] = ()  # the base models' present ids; the card and the tags keep their old ones
     open_copies: tuple[str, ...] = ()  # of a gated model: the ids of those that may show its shapes
     config_digest: Json = field(default_factory=dict)  # names the model's type and classes, but has no sizes
+    template: Template | None = None
+    stops_at_document_end: bool | None = None  # by the tokenizer's end token
     parameters_by_dtype: Mapping[str, int] = field(default_factory=dict)
     summary_total: int | None = None
     summary_bytes: int | None = None  # of the files that the summary covers
@@ -57,6 +63,10 @@ class Repository:
             name.endswith(".safetensors") or name.startswith("pytorch_model") for name in self.files or ()
         )
         return (self.has_gguf or self.gguf_total is not None) and not other_weights
+
+
+def is_kept_path(path: str) -> bool:
+    return "/" not in path or path.endswith(".safetensors") or path == TOOL_TEMPLATE_FILE
 
 
 class TreeEntry(NamedTuple):

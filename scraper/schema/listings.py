@@ -7,13 +7,15 @@ from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, create_mode
 from scraper.schema.base import JsonObject
 from scraper.schema.hardware import Memory
 from scraper.schema.history import Event
-from scraper.schema.record import Metadata, Record
+from scraper.schema.hosted import Hosting
+from scraper.schema.record import CommercialUse, Metadata, Modality, Record
 
 Caveat = Literal["estimated", "overridden", "disputed", "unconfirmed", "stale"]
 
 SLIM_KEYS = (
     *("id", "name", "parameters_billion", "active_parameters_billion", "param_source", "architecture", "model_type"),
     *("max_seq_length", "license", "downloads", "created_at", "base_model", "base_model_relation", "quantization"),
+    *("input_modalities", "tool_calling", "reasoning", "tuned_for_code", "commercial_use", "hosted"),
 )
 SLIM_MEMORY_KEYS = ("weight_bytes", "kv_bytes_per_token")
 
@@ -85,7 +87,19 @@ class IndexEntry(_Sparse):
     model_type: str | None = None
     """The config's own type."""
     conversational: bool = False
-    """Whether the Hub tags it so, as it does a model with a chat template. Absent: not as far as is known."""
+    """Whether it is a chat model. Absent: not as far as is known."""
+    input_modalities: list[Modality] | None = None
+    """The kinds of input that it takes."""
+    tool_calling: bool | None = None
+    """Whether its chat format has tool calls."""
+    reasoning: bool | None = None
+    """Whether it can think before it answers."""
+    tuned_for_code: bool = False
+    """Whether its tags or its name say so. Absent: not as far as is known."""
+    commercial_use: CommercialUse | None = None
+    """A guide from the licence. The record's `commercial_terms` has the condition."""
+    hosted: list[Hosting] = Field(default_factory=list)
+    """The providers that serve it through the Hub."""
     weight_bytes: NonNegativeInt | None = None
     """Bytes of the weights as published. Where the headline is over 6% from the count, they are scaled to it."""
     kv_bytes_per_token: NonNegativeInt | None = None

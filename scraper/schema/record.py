@@ -5,6 +5,7 @@ from typing import Any, Final, Literal
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from scraper.schema.base import OPEN, JsonObject
+from scraper.schema.chat import ChatTemplate
 from scraper.schema.context import Context
 from scraper.schema.copies import Copy
 from scraper.schema.counts import Counts
@@ -20,10 +21,12 @@ SCHEMA_VERSION: Final = 1
 SHAPE_KEYS: Final = ("compute", "structure")
 
 ParamSource = Literal["manual_override", "stated", "safetensors", "estimated", "gguf", "base_model"]
+Modality = Literal["text", "image", "audio", "video"]
+CommercialUse = Literal["yes", "conditional", "no"]
 
 
 class FlatRecord(JsonObject):
-    """The keys that every record has at its top level, and that an override may set."""
+    """The keys of a flat file's row, which every record has at its top level."""
 
     id: str = Field(min_length=1)
     """The Hub repository, as `publisher/name`."""
@@ -64,11 +67,30 @@ class FlatRecord(JsonObject):
     likes: NonNegativeInt | None = None
     """Likes on the Hub."""
     created_at: str | None = None
-    """When the repository was created (ISO 8601), which can be before its release."""
+    """When the repository was created, as in 2024-02-19T10:57:45.000Z, which can be before its release."""
     last_modified: str | None = None
-    """When the last commit was made (ISO 8601)."""
+    """When the last commit was made, in the same form."""
     huggingface_url: str | None = None
     """The model's page."""
+
+
+class Overridable(FlatRecord):
+    """The keys that an override may set."""
+
+    input_modalities: list[Modality] | None = None
+    """The kinds of input that it takes. Null if unknown."""
+    tool_calling: bool | None = None
+    """Whether its chat format has tool calls. Null if unknown."""
+    reasoning: bool | None = None
+    """Whether it can think before it answers. Null if unknown."""
+    tuned_for_code: bool | None = None
+    """Whether its tags or its name say so. Null if unknown."""
+    commercial_use: CommercialUse | None = None
+    """From the licence, and not legal advice. A quantised copy has the stricter of its own and its original's."""
+    commercial_terms: str | None = None
+    """The licence that decided `commercial_use`, and its condition in a few words."""
+    hosted: list[Hosting] | None = None
+    """The providers that serve it through the Hub, by name. Null if unknown."""
 
 
 class Notice(JsonObject):
@@ -100,13 +122,17 @@ class Provenance(JsonObject):
     """Whether `base_model` was found by its name and shapes, because the repository names none."""
     popular: bool = False
     """Whether it has ever met the rule of the setting `popular`. If so, later refreshes keep it current."""
+    reasons: dict[str, str] | None = None
+    """The evidence for what the model can do, by key, such as `reasoning`. Null if that was never looked for."""
+    borrowed: list[str] = Field(default_factory=list)
+    """The keys that were filled in from the chat template of a GGUF copy."""
     replaced: dict[str, Any] = Field(default_factory=dict)
     """The values that an override replaced, by key. They return when the override goes."""
     unrecognised: dict[str, Any] = Field(default_factory=dict)
     """Keys and values of an upgraded record that fit no field."""
 
 
-class Record(FlatRecord):
+class Record(Overridable):
     """One model."""
 
     model_config = OPEN
@@ -128,7 +154,9 @@ class Record(FlatRecord):
     gated: bool | None = None
     """Whether the Hub asks for an access grant."""
     conversational: bool = False
-    """Whether the Hub tags it so, as it does a model with a chat template."""
+    """Whether it is known to be a chat model. A base model that carries its family's chat template is not."""
+    chat_template: ChatTemplate | None = None
+    """What its chat template shows. Null if none was found, and for a base model."""
     base_model: str | None = None
     """The repository that this one derives from."""
     base_model_relation: str | None = None
@@ -141,8 +169,6 @@ class Record(FlatRecord):
     """The size of the GGUF file with the vision or audio encoders, which no variant includes."""
     copies: list[Copy] = Field(default_factory=list)
     """Quantised copies that other accounts publish, the preferred one first."""
-    hosted: list[Hosting] | None = None
-    """The providers that serve it through the Hub, by name. Null if unknown."""
     counts: Counts = Counts()
     """Each source's exact figure."""
     memory: Memory = Memory()

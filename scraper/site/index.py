@@ -3,12 +3,13 @@
 import re
 from typing import Literal
 
-from scraper.dataset.dates import parse_moment
+from scraper.common.times import parse_moment
 from scraper.records.headline import clashing_headline, far_apart, pick_reference
 from scraper.schema.hardware import Memory
 from scraper.schema.listings import Caveat, Caveats, IndexEntry
 from scraper.schema.record import Record
 
+_NO_FIGURES = ("notes", "param_source", "commercial_terms")
 _GGUF_WIDTH = re.compile(r"(?<![a-z])(?:i?q|tq|mxfp)(\d)", re.IGNORECASE)
 
 
@@ -31,6 +32,12 @@ def index_entry(record: Record, file: str, *, has_history: bool) -> IndexEntry:
         recurrent_layers=_recurrent_layers(record),
         model_type=record.model_type,
         conversational=record.conversational,
+        input_modalities=record.input_modalities,
+        tool_calling=record.tool_calling,
+        reasoning=record.reasoning,
+        tuned_for_code=bool(record.tuned_for_code),
+        commercial_use=record.commercial_use,
+        hosted=record.hosted or [],
         weight_bytes=memory.weight_bytes,
         kv_bytes_per_token=memory.kv_bytes_per_token,
         kv_windows=[(term.window, term.bytes_per_token) for term in memory.cache or () if term.window],
@@ -48,7 +55,7 @@ def index_entry(record: Record, file: str, *, has_history: bool) -> IndexEntry:
         created_on=created.date().isoformat() if created else None,
         caveats=Caveats(**{figure: each[0] for figure, each in caveats.items() if each}),
         more_caveats={figure: each[1:] for figure, each in caveats.items() if each[1:]},
-        overridden=[key for key in record.provenance.replaced if key not in ("notes", "param_source")],
+        overridden=[key for key in record.provenance.replaced if key not in _NO_FIGURES],
         has_history=has_history,
     )
 

@@ -16,7 +16,7 @@ from typing import Any
 from scripts.support_table.llama_cpp import read_llama_cpp
 from scripts.support_table.source import read_archive
 from scripts.support_table.transformers import read_transformers
-from scripts.support_table.vllm import read_vllm
+from scripts.support_table.vllm import missing_parsers, read_vllm
 
 TABLE = Path(__file__).parents[2] / "scraper/plan/engines/support.json"
 
@@ -55,6 +55,8 @@ def main() -> None:
     )
     TABLE.write_text("{\n" + ",\n".join(sections) + "\n}\n", encoding="utf-8")
     print(f"Wrote {TABLE.name} for", ", ".join(f"{each['package']} {each['version']}" for each in table.values()))
+    if missing := missing_parsers(table["vllm"]):
+        sys.exit(f"This vLLM lacks these parsers, so correct them in vllm/parsers.toml: {', '.join(missing)}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 from typing import Any
 
+from scraper.plan.engines.vllm.parsers import BY_FORMAT
 from scripts.support_table.source import Source, assigned
 
 _REGISTRY = "vllm/model_executor/models/registry.py"
@@ -34,7 +35,21 @@ def read_vllm(source: Source) -> dict[str, Any]:
         "refuse_float16": sorted(source.constant("vllm/config/model.py", "_FLOAT16_NOT_SUPPORTED_MODELS")),
         "formats": _format_capabilities(source),
         "deprecated_formats": source.constant(f"{_QUANTIZATION}__init__.py", "DEPRECATED_QUANTIZATION_METHODS"),
+        "tool_parsers": sorted(source.constant("vllm/tool_parsers/__init__.py", "_TOOL_PARSERS_TO_REGISTER")),
+        "reasoning_parsers": sorted(source.constant("vllm/reasoning/__init__.py", "_REASONING_PARSERS_TO_REGISTER")),
     }
+
+
+def missing_parsers(section: dict[str, Any]) -> list[str]:
+    """Those that parsers.toml names and that vLLM doesn't register. `section` is from `read_vllm`."""
+    tools, reasoning = section["tool_parsers"], section["reasoning_parsers"]
+    registered = {"tools": tools, "reasoning": reasoning, "opt_in": reasoning}
+    return [
+        f'{format}.{kind} = "{entry[kind]}"'
+        for format, entry in BY_FORMAT.items()
+        for kind, names in registered.items()
+        if kind in entry and entry[kind] not in names
+    ]
 
 
 def _has_pipeline(source: Source, module: str, name: str) -> bool:

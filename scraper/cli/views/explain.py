@@ -16,6 +16,14 @@ from scraper.schema.counts import Counts
 from scraper.schema.record import Record
 
 _WEIGHT_BITS = (32, 16, 8, 4)
+# Each key's label, and why it is unknown where the record gives no reason.
+_ABILITIES = {
+    "input_modalities": ("Input", "neither a config nor a task shows it"),
+    "conversational": ("Chat", "no chat template was found"),
+    "tool_calling": ("Tool calling", "no chat template was found"),
+    "reasoning": ("Reasoning", "no chat template was found"),
+    "tuned_for_code": ("Tuned for code", ""),
+}
 
 
 def render_explanation(record: Record, architecture: Architecture | None) -> RenderableType:
@@ -28,6 +36,7 @@ def render_explanation(record: Record, architecture: Architecture | None) -> Ren
         _sources(record),
         _weight_sizes(record),
         _cache(record),
+        _abilities(record),
         _bulleted("Warnings", [warning.message for warning in record.warnings]),
     )
 
@@ -191,6 +200,30 @@ def _growth(term: CacheTerm) -> str:
     if term.kind == "shared":
         return "they read other layers' cache"
     return f"a token, up to {term.window:,} tokens" if term.window else "a token"
+
+
+def _abilities(record: Record) -> RenderableType:
+    listing, reasons = Listing(label(), label(), label(style="dim")), record.provenance.reasons
+    for key, (name, why_unknown) in _ABILITIES.items():
+        value = getattr(record, key)
+        if key in record.provenance.replaced:
+            listing.add_row(name, _answer(value), "the overrides file sets it")
+        elif reasons and key in reasons:
+            listing.add_row(name, _answer(value), reasons[key])
+        else:
+            listing.add_row(name, _answer(value or None), why_unknown if reasons else "")
+    unexplained = "we don't know the licence's terms" if record.license else "it names no licence"
+    if "commercial_use" in record.provenance.replaced:
+        unexplained = "the overrides file sets it"
+    listing.add_row("Commercial use", _answer(record.commercial_use), record.commercial_terms or unexplained)
+    caution = [plain("Commercial use is a guide, and not legal advice.", "dim")] if record.commercial_use else []
+    return section("What it can do", listing, *caution)
+
+
+def _answer(value: list[str] | str | bool | None) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return (", ".join(value) if isinstance(value, list) else value) or "unknown"
 
 
 def _bulleted(title: str, lines: Iterable[str]) -> RenderableType | None:
