@@ -1,105 +1,105 @@
-"""Make the dataset that ships with the project again, with today's code.
+"""Make the dataset that ships with the project again, by a refresh of a partial copy of the Hub.
 
 Usage: python -m scripts.build_dataset CORPUS [--output data/models.json]
 
-The dataset keeps its models. One that was read from the Hub is read from there again, and the rest are counted from
-CORPUS, which holds:
+The dataset keeps its models, and gains those that the default settings select. The models that those settings pin are
+then read from the Hub itself. CORPUS holds:
 
-    configs/<org>/<name>/    the config and its side files
+    hub/rows.jsonl           rows of the Hub's listing
+    hub/files/<org>/<name>/  configs, chat templates and cards; configs/, tail/, more/ and unscored/ may have more
+    hub/gguf-files.json      by repository, the size of each GGUF file
+    hub/sources.json         by repository, where its row and files were copied from
+    catalogue.json           by id: `license`, `created` and `downloads`, for rows that lack them
     cards/<org>/<name>/      README.md, used only where cards.truth.json gives its `kind` as `hub-card`
-    catalogue.json           by id: `license`, `created`, `downloads`, `downloads_as_of`, and `gguf` repositories
 
-Nothing is written unless every model gets a record. The history is left alone, since the models have not changed.
+Nothing is written unless every model keeps its record. The history is left alone, since the Hub has not changed.
 """
 
 import argparse
 import json
-import shutil
+import os
 import subprocess
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
-from typing import Any
 
 from scraper.dataset.atomic import write_files
 from scraper.dataset.exports import render_files
 from scraper.dataset.paths import DATASET
 from scraper.dataset.read import read_dataset
 from scraper.dataset.store import Store
-from scraper.records.originals import link_to_originals
-from scraper.refresh.standing import with_licenses
-from scraper.schema.copies import Copy
-from scraper.schema.record import Record
+from scraper.records.build import GATED, UNCONFIRMED
+from scraper.schema.record import Dataset, Notice, Record
+from scraper.settings.load import load_settings
+from scripts.copied_hub import read_copied_models
+from scripts.loopback_hub import LoopbackHub
 
-Catalogue = dict[str, dict[str, Any]]
-
-
-def gather_files(corpus: Path, ids: list[str], folder: Path) -> None:
-    cards = json.loads((corpus / "cards.truth.json").read_bytes())
-    folder.mkdir()
-    for model_id in ids:
-        if (corpus / "configs" / model_id).is_dir():
-            shutil.copytree(corpus / "configs" / model_id, folder / model_id)
-            # A vendor's README covers a whole family, and is not what the Hub shows for this model.
-            if cards.get(model_id, {}).get("kind") == "hub-card":
-                shutil.copy(corpus / "cards" / model_id / "README.md", folder / model_id)
+NOT_COPIED = "config_not_copied"
+_LEAST_ROWS_TO_NAME_A_SOURCE = 100
 
 
-def refresh(folder: Path, pinned: list[str], *arguments: str) -> list[Record]:
-    folder.mkdir()
-    settings, output = folder / "scraper.toml", folder / "models.json"
-    settings.write_text(f"publishers = []\npinned = {json.dumps(pinned)}\n")
-    options = ["--config", str(settings), "--output", str(output), "--min-params", "0", "--strict", *arguments]
-    run = subprocess.run([sys.executable, "-m", "scraper", "refresh", *options], capture_output=True, text=True)
+def refresh(folder: Path, pinned: list[str], *arguments: str, endpoint: str | None = None) -> None:
+    (folder / "scraper.toml").write_text(f"pinned = {json.dumps(pinned)}\n", encoding="utf-8")
+    options = ["--config", folder / "scraper.toml", "--output", folder / "models.json", "--cache-dir", folder / "cache"]
+    # With a token, the figures of gated models would be published.
+    environment = os.environ | {"HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"} | ({"HF_ENDPOINT": endpoint} if endpoint else {})
+    command = [sys.executable, "-m", "scraper", "refresh", "--strict", *map(str, options), *arguments]
+    run = subprocess.run(command, capture_output=True, text=True, env=environment)
     if run.returncode:
         sys.exit(f"Nothing was written, because a refresh failed:\n{run.stdout}{run.stderr}")
-    return read_dataset(output).models
 
 
-def count(corpus: Path, last: list[Record]) -> list[Record]:
-    on_hub = [record.id for record in last if record.provenance.origin == "hub"]
-    with tempfile.TemporaryDirectory() as scratch:
-        files = Path(scratch, "files")
-        gather_files(corpus, [record.id for record in last if record.id not in on_hub], files)
-        records = refresh(Path(scratch, "folder"), [], "--from-dir", str(files))
-        return records + (refresh(Path(scratch, "hub"), on_hub) if on_hub else [])
+def as_copied(record: Record) -> Record:
+    """The stand-in's refusals say nothing about the real repository."""
+    if record.revision:
+        return record
+    return record.model_copy(update={"warnings": [_reworded(warning, record) for warning in record.warnings]})
 
 
-def with_catalogue(record: Record, entry: dict[str, Any]) -> Record:
-    """The catalogue only fills gaps. Its `existed_by` may be the day of a later edit, so it is never used."""
-    if record.license is None and entry["license"]:
-        record = with_licenses(record, entry["license"], None, [entry["license"]])
-    facts = {"created_at": entry["created"], "downloads": entry["downloads"]}
-    missing = {key: value for key, value in facts.items() if getattr(record, key) is None}
-    copies = record.copies or [Copy(id=copy_id, format="gguf") for copy_id in entry["gguf"]]
-    return record.model_copy(update={**missing, "copies": copies})
+def _reworded(warning: Notice, record: Record) -> Notice:
+    lack = "Its config is not among the public copies that this dataset was made from"
+    if warning.code == GATED:
+        return Notice(code=NOT_COPIED, message=f"{lack}, so its shapes are unknown until a refresh.")
+    if warning.code == UNCONFIRMED and record.counts.estimated:
+        return Notice(code=NOT_COPIED, message=f"{lack}. {record.counts.estimated.assumptions[-1]}")
+    if warning.code == "weights_unreadable" and "gated" in warning.message:
+        return Notice(
+            code=warning.code, message="Only the names and sizes of its GGUF files were copied, and no header."
+        )
+    return warning
 
 
-def describe_source(records: list[Record], catalogue: Catalogue) -> str:
-    days = sorted(filter(None, (entry["downloads_as_of"] for entry in catalogue.values())))
-    dated = f", with downloads as of {days[0]} to {days[-1]}" if days else ""
-    on_hub = sum(record.provenance.origin == "hub" for record in records)
+def describe_source(corpus: Path, dates: list[str], read_from_hub: int) -> str:
+    sources = json.loads((corpus / "hub/sources.json").read_bytes()).values()
+    rows = Counter(name for source in sources for name in source.get("row", []) if name.count("/") == 1)
+    named = ", ".join(name for name, count in rows.most_common() if count >= _LEAST_ROWS_TO_NAME_A_SOURCE)
     return (
-        f"Computed from public copies of the models' files, except for {on_hub} read from the Hugging Face Hub. "
-        "Licences, dates, downloads and GGUF repositories are from the copies of the Hub's rows in "
-        f"github.com/AlexsJones/llmfit{dated}. The first refresh replaces these records."
+        f"Computed from public copies of the Hugging Face Hub's rows and files, the newest from {dates[-1][:10]}, "
+        f"except for {read_from_hub} models read from the Hub itself. Most rows are from {named} on GitHub, and the "
+        "files from many other projects. GGUF sizes of a GiB or more are rounded to 0.1 GiB. Downloads, likes and "
+        "prices are as of the day on which each row was copied. The first refresh replaces these records."
     )
 
 
-def build(corpus: Path, output: Path) -> list[Record]:
+def build(corpus: Path, output: Path, pinned: list[str]) -> Dataset:
     store = Store(output)
-    if not store.records:
-        sys.exit(f"{output} has no models to make again; give --output the shipped dataset.")
-    catalogue: Catalogue = json.loads((corpus / "catalogue.json").read_bytes())
-    counted = count(corpus, store.records)
-    if lost := {record.id for record in store.records} - {record.id for record in counted}:
+    kept = [record.id for record in store.records if record.id not in pinned]
+    with tempfile.TemporaryDirectory() as scratch, LoopbackHub() as hub:
+        hub.models = {model.id: model for model in read_copied_models(corpus)}
+        refresh(Path(scratch), kept, endpoint=hub.url)
+        if pinned:
+            refresh(Path(scratch), pinned, *(f"--model={model_id}" for model_id in pinned))
+        records = list(map(as_copied, read_dataset(Path(scratch, "models.json")).models))
+    if lost := set(kept) - {record.id for record in records}:
         sys.exit(f"Nothing was written, because these would be lost: {', '.join(sorted(lost))}.")
-    records = link_to_originals(
-        with_catalogue(record, catalogue[record.id]) if record.id in catalogue else record for record in counted
-    )
-    dataset = store.assemble(records, partial=False, source=describe_source(records, catalogue))
+    dates = sorted(filter(None, (model.fields.get("lastModified") for model in hub.models.values())))
+    dataset = store.assemble(records, partial=False, source=describe_source(corpus, dates, len(pinned)))
+    # Readers are told the age of the facts, and not of this build.
+    metadata = dataset.metadata.model_copy(update={"updated_at": f"{dates[-1][:19]}Z"})
+    dataset = dataset.model_copy(update={"metadata": metadata})
     write_files({output.with_name(name): content for name, content in render_files(dataset, output.name).items()})
-    return dataset.models
+    return dataset
 
 
 def main() -> None:
@@ -108,12 +108,13 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=DATASET)
     arguments = parser.parse_args()
     try:
-        records = build(arguments.corpus, arguments.output)
+        records = build(arguments.corpus, arguments.output, load_settings().pinned).models
     except OSError as error:
         sys.exit(f"{error.filename}: {error.strerror}.")
     print(f"Records: {len(records)}")
-    for key in ("license", "created_at", "downloads", "base_model", "copies"):
+    for key in ("license", "created_at", "structure", "copies", "hosted"):
         print(f"  with {key}: {sum(bool(getattr(record, key)) for record in records)}")
+    print(f"  with both license and created_at: {sum(bool(each.license and each.created_at) for each in records)}")
 
 
 if __name__ == "__main__":

@@ -100,6 +100,9 @@ class Model:
     def field(self, name: str) -> Any:
         return self.fields.get(name, USUAL_FIELDS.get(name))
 
+    def is_behind_gate(self, name: str) -> bool:
+        return bool(self.fields.get("gated")) and name != "README.md"
+
     def row(self) -> dict[str, Any]:
         siblings = [{"rfilename": name} for name in self.files]
         return {"id": self.id, "sha": self.sha, **USUAL_FIELDS, "siblings": siblings} | self.fields
@@ -273,7 +276,7 @@ class LoopbackHub:
     def _resolve(self, request: Request, model: Model, name: str, token: str) -> Response:
         if model.fields.get("disabled"):
             return refusal(403, message="Access to this resource is disabled.")
-        if model.fields.get("gated") and name != "README.md" and not self.tokens.get(token):
+        if model.is_behind_gate(name) and not self.tokens.get(token):
             return refusal(403 if token else 401, "GatedRepo")
         if name not in model.files:
             return refusal(404, "EntryNotFound")

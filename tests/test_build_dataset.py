@@ -1,62 +1,74 @@
 """The script that makes the shipped dataset, and what a refresh from the Hub does to its records."""
 
 import json
-import shutil
 
 import pytest
 
 from scripts.build_dataset import build
-from tests.samples import lay_out, llama, model
+from tests.samples import SEVEN_B, lay_out, llama, model, summary
 
-UNKNOWN = dict.fromkeys(["license", "created", "existed_by", "downloads", "downloads_as_of"]) | {"gguf": []}
-CATALOGUE = {
-    "acme/seven": UNKNOWN
-    | {"license": "mit", "created": "2024-05-06", "downloads": 12, "downloads_as_of": "2026-01-02"}
-    | {"gguf": ["packer/seven-GGUF"]},
-    "acme/seven-FP8": UNKNOWN | {"existed_by": "2025-01-01"},
-    "acme/unshipped": UNKNOWN | {"license": "mit"},
-}
+ROW = {"pipeline_tag": "text-generation", "lastModified": "2025-06-07T08:09:10.000Z", "safetensors": summary(SEVEN_B)}
+ROWS = [
+    ROW | {"id": "Qwen/Seven", "gated": "manual", "tags": ["license:other"]},
+    ROW | {"id": "Qwen/Seven-Tuned", "tags": ["base_model:finetune:Qwen/Seven"]},
+    ROW | {"id": "Qwen/Uncopied"},
+    ROW | {"id": "acme/Kept"},
+    ROW | {"id": "acme/Unselected"},
+    {"id": "unsloth/Seven-GGUF", "tags": ["base_model:quantized:Qwen/Seven"]},
+]
 
 
 @pytest.fixture
 def corpus(project):
     root = project.folder / "corpus"
-    copy = model("acme/seven-FP8", llama(quantization_config={"quant_method": "fp8"}))
-    project.run("--from-dir", lay_out(root / "configs", model("acme/seven"), copy))
-    lay_out(root / "configs", model("acme/unshipped"))
-    (root / "cards.truth.json").write_text("{}")
-    (root / "catalogue.json").write_text(json.dumps(CATALOGUE))
+    project.run("--from-dir", lay_out(root / "configs", model("acme/Kept")))
+    lay_out(root / "hub/files", model("Qwen/Seven"))
+    (root / "hub/rows.jsonl").write_text("\n".join(map(json.dumps, ROWS)))
+    for name, content in {
+        "hub/gguf-files.json": {"unsloth/Seven-GGUF": {"Seven-Q8_0.gguf": 7 * 10**9}},
+        "hub/sources.json": {},
+        "cards.truth.json": {},
+        "catalogue.json": {"Qwen/Seven": {"license": "qwen", "downloads": 12}},
+    }.items():
+        (root / name).write_text(json.dumps(content))
     return root
 
 
-def test_it_adds_only_what_the_catalogue_holds_and_credits_it(project, corpus):
-    build(corpus, project.output)
-    assert list(project.records) == ["acme/seven", "acme/seven-FP8"]
-    seven, copy = project.records.values()
-    assert (seven["license"], seven["created_at"], seven["downloads"]) == ("mit", "2024-05-06", 12)
-    assert [(each["id"], each["format"], each["variants"]) for each in seven["copies"]] == [
-        ("packer/seven-GGUF", "gguf", [])
-    ]
-    assert (copy["license"], copy["created_at"], copy["last_modified"]) == (None, None, None)
-    assert copy["base_model"] == "acme/seven"
-    assert "AlexsJones/llmfit" in project.metadata["source"]
-    assert "2026-01-02" in project.metadata["source"]
+def codes(record):
+    return [warning["code"] for warning in record["warnings"]]
 
 
-def test_it_writes_nothing_if_a_model_would_be_lost(project, corpus):
+def test_it_keeps_its_models_adds_the_selected_and_claims_only_what_was_copied(project, corpus):
+    build(corpus, project.output, pinned=[])
+    records = project.records
+    assert set(records) == {"Qwen/Seven", "Qwen/Seven-Tuned", "Qwen/Uncopied", "acme/Kept"}
+    seven = records["Qwen/Seven"]
+    assert [seven[key] for key in ("license_name", "downloads", "likes", "revision")] == ["qwen", 12, None, None]
+    assert [variant["name"] for variant in seven["copies"][0]["variants"]] == ["Q8_0"]
+    for name, layers in (("Qwen/Seven-Tuned", 32), ("Qwen/Uncopied", None)):
+        record = records[name]
+        assert (record["num_layers"], codes(record), record["gated"]) == (layers, ["config_not_copied"], None)
+        assert (record["tool_calling"], record["reasoning"]) == (None, None)
+    assert ("is gated" in project.output.read_text(), project.metadata["updated_at"]) == (False, "2025-06-07T08:09:10Z")
+    project.run("validate")
+
+
+def test_nothing_is_written_if_a_model_would_be_lost(project, corpus):
+    (corpus / "configs/acme/Kept/config.json").write_text(json.dumps({"model_type": "bert"}))
     before = project.files
-    shutil.rmtree(corpus / "configs" / "acme" / "seven")
-    with pytest.raises(SystemExit, match="would be lost: acme/seven"):
-        build(corpus, project.output)
+    with pytest.raises(SystemExit, match="would be lost: acme/Kept"):
+        build(corpus, project.output, pinned=[])
     assert project.files == before
 
 
-@pytest.mark.parametrize("gated", [False, "manual"])
-def test_a_refresh_replaces_the_catalogues_facts(project, corpus, hub, gated):
-    build(corpus, project.output)
-    listed = {"tags": ["license:gemma"], "downloads": 99, "createdAt": "2024-05-01T10:00:00.000Z"}
-    hub.add(model("acme/seven", gated=gated, **listed))
-    project.run("--allow-removals")
-    seven = project.records["acme/seven"]
-    assert (seven["license"], seven["created_at"], seven["downloads"]) == ("gemma", "2024-05-01T10:00:00.000Z", 99)
-    assert seven["copies"] == []
+def test_a_first_refresh_without_a_token_replaces_what_it_can_and_leaves_nothing_stale(project, hub, corpus):
+    build(corpus, project.output, pinned=[])
+    project.configure(publishers=["Qwen"])
+    for name in ("Seven", "Seven-Tuned"):
+        hub.add(model(f"Qwen/{name}", gated="manual", safetensors=summary(SEVEN_B)))
+    hub.add(model("Qwen/Uncopied", llama(num_hidden_layers=40)))
+    for _ in range(2):
+        project.run("--strict")
+        seven, uncopied = project.records["Qwen/Seven"], project.records["Qwen/Uncopied"]
+        assert (seven["num_layers"], codes(seven), len(seven["copies"])) == (32, ["unconfirmed"], 1)
+        assert (uncopied["num_layers"], codes(uncopied)) == (40, [])

@@ -80,8 +80,6 @@ class Examiner:
         found = await self._find_public(model_id)
         if isinstance(found, Unread):
             return found
-        if found.gated:
-            return Unread("locked", "it is gated too")
         # GGUF files give their shapes only through a header, or through the very model that is gated.
         depth: Depth = "usual" if found.is_gguf_only else "shapes"
         return (await self._complete(Evidence(found, depth=depth, base=Unread("locked", "it is gated")))).evidence

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 from scraper.common.ids import is_model_id, key_of
+from scraper.records.lineage import find_base_model
 from scraper.records.reading import MoreNeededError
 from scraper.records.relevance import why_irrelevant
 from scraper.records.same_model import is_named_as_copy
@@ -12,6 +14,7 @@ from scraper.schema.architecture import Architecture
 from scraper.schema.evidence import Evidence, Needs, Repository
 
 _MAX_COPIES_TO_TRY = 2
+_MAX_RELATIVES = 6
 # Room for a few more tokens and for buffers, and less than one layer of the deepest models.
 _AGREEMENT = 0.005
 
@@ -36,7 +39,7 @@ def borrow_shapes(
     if sources.summary is None or sources.evidence.depth == "shapes":
         return None
     total, model_type = sources.summary.total, sources.repository.config_digest.get("model_type")
-    for relative in _open_relatives(sources):
+    for relative in _relatives(sources.evidence, sources.base_model[0]):
         shapes, repository = shapes_of(relative), relative.repository
         its_type = repository.config_digest.get("model_type")
         if shapes is None or (model_type and its_type and its_type != model_type):
@@ -49,10 +52,16 @@ def borrow_shapes(
     return None
 
 
-def _open_relatives(sources: Sources) -> Iterator[Evidence]:
+def _relatives(evidence: Evidence, base_id: str | None) -> Iterator[Evidence]:
     """Copies come first, since a base model can differ in what has no weights, such as its attention window."""
-    for model_id in filter(None, (*sources.repository.open_copies, sources.base_model[0])):
-        if model_id not in sources.evidence.open_relatives:
+    ids = [*evidence.repository.open_copies, base_id]
+    for model_id in islice(filter(None, ids), _MAX_RELATIVES):
+        if model_id not in evidence.open_relatives:
             raise MoreNeededError(Needs(open_relative=model_id))
-        if isinstance(relative := sources.evidence.open_relatives[model_id], Evidence):
+        relative = evidence.open_relatives[model_id]
+        if isinstance(relative, Evidence) and relative.is_locked:
+            # A base model is often gated too, and has open relatives of its own.
+            row = relative.repository
+            ids += [*row.open_copies, find_base_model(row, row.card_data, quantized=False)[0]]
+        elif isinstance(relative, Evidence):
             yield relative

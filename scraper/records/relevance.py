@@ -77,6 +77,7 @@ def is_known_generator(repository: Repository) -> bool:
         or repository.pipeline_tag not in (None, *_GUESSED_TASKS)
         or repository.is_gguf_only
         or repository.has("params.json")
+        or repository.library == "vllm"  # Mistral's repositories name no task
         or _names_generating_class(repository)
     )
 

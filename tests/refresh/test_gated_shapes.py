@@ -93,3 +93,11 @@ def test_a_gated_reward_model_gets_no_record(project, hub, name, is_kept):
     hub.add(model(f"acme/{name}", gated="manual", safetensors=summary(SEVEN_B)))
     project.run("--strict")
     assert (f"acme/{name}" in project.records) == is_kept
+
+
+def test_a_base_that_is_gated_too_leads_to_its_own_open_copy(project, hub):
+    hub.models["acme/Seven"].fields["tags"] = ["base_model:finetune:acme/Seven-Base"]
+    hub.add(model("acme/Seven-Base", gated="manual", safetensors=summary(SEVEN_B)))
+    hub.add(model("press/Seven-Base", tags=["base_model:finetune:acme/Seven-Base"]))
+    project.run("--strict")
+    assert "press/Seven-Base" in warnings(project.records["acme/Seven"])["unconfirmed"]
