@@ -28,6 +28,8 @@ _WORD = re.compile(r"[a-z]+|\d+(?:\.\d+)*")
 _COUNT_RANGE = (0.9, 1.35)
 # Of the bytes that a type's name implies. A GGUF file that is named IQ4_XS can have 3.5 bits a weight.
 _LEAST_SHARE_OF_BYTES = 0.75
+# Of a model whose shapes are unknown, and so the size of its encoders.
+_LEAST_SHARE_OF_DECODER = 0.6
 _BITS_IN_A_TYPE = re.compile(r"(?<![a-z])(?:[it]?q|(?:nv|mx)?fp|int|nf|b?f)(\d{1,2})", re.IGNORECASE)
 
 
@@ -99,4 +101,5 @@ def _counts_of(original: Record) -> tuple[int, int] | None:
     reference, estimated = pick_reference(original.counts), original.counts.estimated
     if reference is None:
         return None
-    return min(estimated.language, reference.total) if estimated else reference.total, reference.total
+    language = estimated.language if estimated else int(_LEAST_SHARE_OF_DECODER * reference.total)
+    return min(language, reference.total), reference.total
