@@ -23,6 +23,7 @@ from scraper.plan.search import InvalidLayoutError
 from scraper.plan.weights.estimator import WeightSource
 from scraper.plan.weights.published import Relatives
 from scraper.plan.weights.select import UnknownQuantError
+from scraper.records.same_model import original_of
 from scraper.schema.base import JsonObject
 from scraper.schema.record import Record
 
@@ -187,8 +188,8 @@ def _try_all(records: list[Record], relatives: Relatives, request: Request) -> t
     found: dict[str, _Found] = {}
     left_out: Counter[str] = Counter()
     misnamed = None
-    for record in sorted(records, key=lambda record: record.base_model_relation == "quantized"):
-        original = key_of(record.base_model or "") if record.base_model_relation == "quantized" else None
+    for record in sorted(records, key=lambda record: bool(original_of(record))):
+        original = key_of(original_of(record) or "")
         try:
             is_folded = original in found and request.quant != PUBLISHED
             outcome = "copy" if is_folded else _try(record, relatives.of(record), request)

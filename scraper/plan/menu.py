@@ -9,6 +9,7 @@ from scraper.plan.engine_facts import EngineFacts
 from scraper.plan.model import Source
 from scraper.plan.weights.estimator import has_mxfp4_experts
 from scraper.plan.weights.published import KnownCopies, is_gguf_only, nearest_mix, number_type, usual_bits
+from scraper.records.same_model import original_of
 from scraper.schema.record import Record
 
 MIN_BITS = 4
@@ -41,7 +42,7 @@ def _own_bits(record: Record) -> float:
 
 def _is_copy(record: Record) -> bool:
     """Nobody quantises a quantised copy again."""
-    return record.base_model_relation == "quantized" or (record.quantization is not None and bool(record.variants))
+    return bool(original_of(record)) or (record.quantization is not None and bool(record.variants))
 
 
 def _checkpoint_items(source: Source, engine: EngineFacts) -> Iterator[MenuItem]:

@@ -96,7 +96,8 @@ def test_the_best_weights_take_the_fewest_gpus_where_no_number_is_given():
 
 
 def named(name, record=samples.LLAMA_8B, **fields):
-    facts = {"id": f"acme/{name}", "downloads": 1000, "created_at": "2026-01-01", "copies": [gguf("unsloth")]}
+    copy = gguf("unsloth", Q4_K_M=0.6 * record.parameters_billion).model_copy(update={"id": f"unsloth/{name}-GGUF"})
+    facts = {"id": f"acme/{name}", "downloads": 1000, "created_at": "2026-01-01", "copies": [copy]}
     return record.model_copy(update=facts | fields)
 
 
@@ -108,7 +109,7 @@ def test_the_list_starts_with_what_a_person_would_choose():
         named("first-7b-instruct"),
         named("popular-instruct", downloads=10**5),
         named("large-instruct", samples.GEMMA_3_27B, downloads=10**5),
-        named("copy-instruct", base_model="acme/large-instruct", base_model_relation="quantized"),
+        named("large-instruct-FP8", base_model="acme/large-instruct", base_model_relation="quantized"),
     ]
     found = listed(records, gpu="RTX 4090", ram_gb=64)
     assert [row.id.removeprefix("acme/") for row in found.models] == [

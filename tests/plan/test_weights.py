@@ -128,9 +128,9 @@ def test_a_published_variant_outranks_the_estimate():
 def test_a_published_checkpoint_is_one_that_a_server_takes():
     awq = record_of(quantised(LLAMA_70B, quant_method="awq", bits=4), {"model.safetensors": 39_767_996_256})
     mlx = record_of(LLAMA_70B | {"quantization": {"bits": 4, "group_size": 64}})
-    copies = [copy_of(mlx, "fan/mlx", downloads=9), copy_of(awq, "fan/awq")]
+    copies = [copy_of(mlx, "fan/llama-mlx", downloads=9), copy_of(awq, "fan/llama-awq")]
     weights = choose_weights(LLAMA, quant="int4", relatives=copies)
-    assert (weights.stored_bytes, weights.repository, weights.label) == (39_767_996_256, "fan/awq", "int4 (awq)")
+    assert (weights.stored_bytes, weights.repository, weights.label) == (39_767_996_256, "fan/llama-awq", "int4 (awq)")
     assert Relatives(copies).of(copies[0]) == [copies[1]]
 
 

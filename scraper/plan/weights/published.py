@@ -9,6 +9,7 @@ from scraper.common.ids import key_of, publisher_of
 from scraper.estimate.encodings import RECIPES
 from scraper.estimate.gguf_mix import BLOCKS, MIXES
 from scraper.records.headline import AGREEMENT, pick_reference
+from scraper.records.same_model import original_of, true_copies, with_whole_files
 from scraper.schema.copies import Copy
 from scraper.schema.gguf import Variant
 from scraper.schema.record import Record
@@ -38,13 +39,12 @@ class Relatives:
     def __init__(self, records: Iterable[Record]) -> None:
         self._copies: dict[str, list[Record]] = defaultdict(list)
         for record in records:
-            if record.base_model and record.base_model_relation == "quantized":
-                self._copies[key_of(record.base_model)].append(record)
+            if original := original_of(record):
+                self._copies[key_of(original)].append(record)
 
     def of(self, record: Record) -> list[Record]:
         """The copies of this model, and of its original if it is a copy itself."""
-        original = [record.base_model] if record.base_model and record.base_model_relation == "quantized" else []
-        keys = dict.fromkeys(map(key_of, (record.id, *record.aliases, *original)))
+        keys = dict.fromkeys(map(key_of, (record.id, *record.aliases, original_of(record) or record.id)))
         return [copy for key in keys for copy in self._copies.get(key, ()) if copy.id != record.id]
 
 
@@ -107,10 +107,16 @@ class KnownCopies:
         )
 
     @cached_property
+    def listed(self) -> list[Copy]:
+        """Those that have no record of their own."""
+        return true_copies(self.record)
+
+    @cached_property
     def gguf(self) -> list[Copy]:
         """Those with GGUF files, the record's own first. Of some, only the id is known."""
-        recorded = filter(None, map(_as_gguf_copy, (self.record, *self.relatives)))
-        return [*recorded, *(copy for copy in self.record.copies if copy.format == "gguf")]
+        related = (with_whole_files(copy, self.record) for copy in map(_as_gguf_copy, self.relatives) if copy)
+        recorded = filter(None, (_as_gguf_copy(self.record), *related))
+        return [*recorded, *(copy for copy in self.listed if copy.format == "gguf")]
 
     def likely_gguf(self, mix: str) -> Copy | None:
         """One of which only the id is known, and that is likely to have this type."""
@@ -130,7 +136,7 @@ class KnownCopies:
 
     def has_checkpoint(self, name: str) -> bool:
         """Whether or not it has a record of its own."""
-        return bool(self.checkpoint(name)) or any(copy.format == name for copy in self.record.copies)
+        return bool(self.checkpoint(name)) or any(copy.format == name for copy in self.listed)
 
 
 def _as_gguf_copy(record: Record) -> Copy | None:
@@ -162,6 +168,7 @@ def is_served(record: Record) -> bool:
 def _sizes_agree(record: Record, copy: Record) -> bool:
     whole, other = pick_reference(record.counts), pick_reference(copy.counts)
     if whole is None or other is None:
-        return True
+        files = Copy(id=copy.id, format=number_type(copy), weight_bytes=copy.memory.weight_bytes)
+        return with_whole_files(files, record) is not None
     language = record.counts.estimated.language if record.counts.estimated else whole.total
     return min(language, whole.total) * (1 - AGREEMENT) <= other.total <= whole.total * (1 + AGREEMENT)

@@ -244,7 +244,7 @@ def _estimated_gguf(estimator: WeightEstimator, name: str) -> Weights:
 def _recipe(estimator: WeightEstimator, name: str) -> Weights:
     """In a copy that has no record of its own, if there is one."""
     weights = _estimated_recipe(estimator, name)
-    copy = next((copy for copy in estimator.record.copies if copy.format == name), None)
+    copy = next((copy for copy in estimator.copies.listed if copy.format == name), None)
     if copy is None and name == "int4" and (own := _own_four_bits(estimator)):
         return own
     if copy is None or weights.repository:
