@@ -99,7 +99,8 @@ def _is_untrained_on(found: _Found, config: Json) -> bool:
     stops_there = found.stops_at_document_end
     if stops_there is None:  # one token both starts and ends a document
         stops_there = type(config.get("eos_token_id")) is int and config["eos_token_id"] == config.get("bos_token_id")
-    return found.template.has_own_stop and stops_there
+    # Families that think name their base models as such, and some leave that token in a chat model's config.
+    return found.template.has_own_stop and stops_there and found.template.thinking is None
 
 
 def _find_template(evidence: Evidence) -> _Found | None:

@@ -9,7 +9,7 @@ from typing import Any
 from scraper.common.jsonio import Json
 from scraper.schema.chat import Template, Thinking
 
-MAX_TEMPLATE_CHARS = 200_000  # real ones reach about a tenth of it
+MAX_TEMPLATE_CHARS = 200_000  # real ones reach about a sixth of it
 
 _TABLE = tomllib.loads(files(__package__).joinpath("chat_formats.toml").read_text(encoding="utf-8"))
 _TOOL_FORMATS: dict[str, list[str]] = _TABLE["with_tools"]
