@@ -7,7 +7,6 @@ from pydantic import ConfigDict, Field, NonNegativeInt, PositiveInt, create_mode
 from scraper.schema.base import JsonObject
 from scraper.schema.hardware import Memory
 from scraper.schema.history import Event
-from scraper.schema.hosted import Hosting
 from scraper.schema.record import CommercialUse, Metadata, Modality, Record
 
 Caveat = Literal["estimated", "overridden", "disputed", "unconfirmed", "stale"]
@@ -98,8 +97,8 @@ class IndexEntry(_Sparse):
     """Whether its tags or its name say so. Absent: not as far as is known."""
     commercial_use: CommercialUse | None = None
     """A guide from the licence. The record's `commercial_terms` has the condition."""
-    hosted: list[Hosting] = Field(default_factory=list)
-    """The providers that serve it through the Hub."""
+    hosted: list[str] = Field(default_factory=list)
+    """The providers that serve it through the Hub. The record has their prices."""
     weight_bytes: NonNegativeInt | None = None
     """Bytes of the weights as published. Where the headline is over 6% from the count, they are scaled to it."""
     kv_bytes_per_token: NonNegativeInt | None = None

@@ -37,7 +37,7 @@ def index_entry(record: Record, file: str, *, has_history: bool) -> IndexEntry:
         reasoning=record.reasoning,
         tuned_for_code=bool(record.tuned_for_code),
         commercial_use=record.commercial_use,
-        hosted=record.hosted or [],
+        hosted=[each.provider for each in record.hosted or ()],
         weight_bytes=memory.weight_bytes,
         kv_bytes_per_token=memory.kv_bytes_per_token,
         kv_windows=[(term.window, term.bytes_per_token) for term in memory.cache or () if term.window],
