@@ -1,8 +1,9 @@
 """Measure a refresh against a loopback Hub with 50 ms of latency, the 307 hop and cards of real size.
 
-Usage: python -m scripts.benchmark [--cards DIR] [speed] [sweep] [scale] [start]
+Usage: python -m scripts.benchmark [--cards DIR] [--against COMMIT] [quota] [speed] [sweep] [scale] [start]
 
-Exits 1 if a figure misses its target. The sequential client makes `speed` take about four minutes.
+Exits 1 if a figure misses its target. The sequential client makes `speed` take about four minutes, and the
+Hub's quota makes `quota` take five, or fifteen with `--against`.
 """
 
 import argparse
@@ -19,15 +20,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import httpx
 
 import scraper
-from scripts.benchmark_models import plain_models, realistic_models
+from scripts.benchmark_models import QUANTIZERS, first_sweep, plain_models, realistic_models
 from scripts.loopback_hub import LoopbackHub, Model
 
 LATENCY = 0.05
+# The Hub's quota without a token. Only the waiting is shortened.
+API_QUOTA, RESOLVER_QUOTA, WINDOW_SECONDS, SHORT_WINDOW_SECONDS = 500, 3_000, 300, 30
 CARD_BYTES = 18_000
 CARD_SECTION = """
 ## Evaluation
@@ -67,12 +71,15 @@ def invented_card() -> bytes:
 def hub_with(models: Iterable[Model]) -> Iterator[tuple[LoopbackHub, Path]]:
     with LoopbackHub(latency=LATENCY) as hub, tempfile.TemporaryDirectory() as folder:
         hub.models = {model.id: model for model in models}
-        Path(folder, "scraper.toml").write_text(f"publishers = {json.dumps(publishers_of(hub))}\npinned = []\n")
+        quantizers = sorted({name.partition("/")[0] for name in hub.models}.intersection(QUANTIZERS))
+        Path(folder, "scraper.toml").write_text(
+            f"publishers = {json.dumps(publishers_of(hub))}\nquantizers = {json.dumps(quantizers)}\npinned = []\n"
+        )
         yield hub, Path(folder)
 
 
 def publishers_of(hub: LoopbackHub) -> list[str]:
-    return sorted({model_id.partition("/")[0] for model_id in hub.models})
+    return sorted({model_id.partition("/")[0] for model_id in hub.models}.difference(QUANTIZERS))
 
 
 def refresh(hub: LoopbackHub, folder: Path, *flags: str) -> Usage:
@@ -96,7 +103,7 @@ def refresh(hub: LoopbackHub, folder: Path, *flags: str) -> Usage:
     if done.returncode:
         sys.exit(done.stderr)
     recorded = json.loads((folder / "data/models.slim.json").read_bytes())["metadata"]["count"]
-    wanted = sum("left-out" not in model_id for model_id in hub.models)
+    wanted = sum("left-out" not in model_id and not model_id.startswith(QUANTIZERS) for model_id in hub.models)
     if recorded != wanted:
         sys.exit(f"The refresh recorded {recorded} of {wanted} models.")
     peak_mb = int(done.stdout) * (1 if sys.platform == "darwin" else 1024) / 1e6
@@ -112,6 +119,32 @@ def fetch_in_sequence(hub: LoopbackHub) -> float:
                 for name in ("config.json", "README.md"):
                     client.get(f"/{row['id']}/resolve/{row['sha']}/{name}").raise_for_status()
     return time.perf_counter() - started_at
+
+
+def minutes_under_quota(models: Iterable[Model], commit: str | None = None) -> tuple[float, Usage]:
+    with hub_with(models) as (hub, folder):
+        hub.quota, hub.resolver_limit = (API_QUOTA, SHORT_WINDOW_SECONDS), RESOLVER_QUOTA
+        if commit:
+            archive = subprocess.run(["git", "archive", commit, "scraper"], check=True, stdout=subprocess.PIPE).stdout
+            subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        usage = refresh(hub, folder)
+        copies = sum(len(each["copies"]) for each in json.loads((folder / "data/models.json").read_bytes())["models"])
+        if copies != len(hub.models) - usage.records:
+            sys.exit(f"The refresh found {copies} of {len(hub.models) - usage.records} copies.")
+    # Each window that has passed would have lasted its full time. The work in the last one is as long as it was.
+    windows = usage.seconds // SHORT_WINDOW_SECONDS
+    return (usage.seconds + windows * (WINDOW_SECONDS - SHORT_WINDOW_SECONDS)) / 60, usage
+
+
+def measure_quota(cards: list[bytes], against: str | None = None) -> bool:
+    print("A first refresh of 3,000 models and 2,500 copies without a token, in minutes at the Hub's real windows:")
+    minutes, usage = minutes_under_quota(first_sweep(cards, full_rows=True))
+    print(f"  With checkpoints' bytes and chat templates in the listing: {minutes:.1f} (target: 16 or less); {usage}")
+    print("  With neither: {:.1f}; {}".format(*minutes_under_quota(first_sweep(cards, full_rows=False))))
+    if against:
+        before, usage = minutes_under_quota(first_sweep(cards, full_rows=True), against)
+        print(f"  At {against}: {before:.1f}, or {before / minutes:.1f} times as long; {usage}")
+    return minutes <= 16
 
 
 def measure_speed(cards: list[bytes]) -> bool:
@@ -172,6 +205,7 @@ def measure_start(cards: list[bytes]) -> bool:
 
 
 PARTS: dict[str, Callable[[list[bytes]], bool]] = {
+    "quota": measure_quota,
     "speed": measure_speed,
     "sweep": measure_sweep,
     "scale": measure_scale,
@@ -183,6 +217,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; all by default")
     parser.add_argument("--cards", type=Path, metavar="DIR", help="serve the README.md files under DIR")
+    parser.add_argument("--against", metavar="COMMIT", help="in `quota`, also time the code of that commit")
     arguments = parser.parse_args()
     cards = (
         [path.read_bytes() for path in sorted(arguments.cards.rglob("README.md"))]
@@ -191,7 +226,8 @@ def main() -> int:
     )
     if not cards or set(arguments.parts) - set(PARTS):
         parser.error("no such part" if cards else f"there is no README.md under {arguments.cards}")
-    results = [PARTS[part](cards) for part in arguments.parts or PARTS]
+    parts = PARTS | {"quota": partial(measure_quota, against=arguments.against)}
+    results = [parts[part](cards) for part in arguments.parts or PARTS]
     return 0 if all(results) else 1
 
 

@@ -13,6 +13,8 @@ from tests.gguf_samples import seven_b
 from tests.samples import SEVEN_B
 
 PUBLISHERS = 10
+QUANTIZERS = ("gguf-press", "checkpoint-press")
+TEMPLATE = "{% for message in messages %}<|im_start|>{{ message.content }}<|im_end|>{% endfor %}" * 40
 NAME_BYTES = 64
 SHARDS = 16
 TENSORS_IN_A_SHARD = 300
@@ -30,6 +32,42 @@ def plain_models(count: int, cards: list[bytes]) -> Iterator[Model]:
     for number, card in zip(range(count), cycle(cards)):
         files = {"config.json": _config(number), "README.md": card + b"\n<!-- %d -->\n" % number, **shards}
         yield Model(f"publisher-{number % PUBLISHERS}/model-{number}", files, sizes=dict.fromkeys(shards, 10**9))
+
+
+def first_sweep(cards: list[bytes], *, full_rows: bool) -> Iterator[Model]:
+    """3,000 models, 1,500 GGUF copies and 1,000 other copies. The mix is our guess.
+
+    Of twenty models, one is in FP8, one packed, one gated, and one holds more than its config counts. Three in four of
+    the other copies are packed. With `full_rows`, the listing has each checkpoint's bytes and each chat template.
+    """
+    for number, card in zip(range(3_000), cycle(cards)):
+        name, count, kind = f"publisher-{number % PUBLISHERS}/model-{number}", _count(number % 20), number % 20
+        settings, by_dtype = {0: (FP8, {"F8_E4M3": count}), 1: (AWQ, {"I32": count // 8})}.get(
+            kind, ({}, {"BF16": count})
+        )
+        by_dtype |= {"F32": count // 30} if kind == 2 else {}
+        model = _checkpoint(name, by_dtype, full_rows, gated="manual" if kind == 3 else False)
+        model.files |= {"config.json": _config(number, settings), "README.md": card + b"\n<!-- %d -->\n" % number}
+        model.files["chat_template.jinja"] = TEMPLATE.encode()
+        model.fields["config"] = {"chat_template_jinja": TEMPLATE} if full_rows else {}
+        yield model
+        tags = [f"base_model:quantized:{name}"]
+        if number % 2:
+            sizes = {f"model-{number}-{quant}.gguf": count * bits // 8 for quant, bits in (("Q4_K_M", 5), ("Q8_0", 9))}
+            yield Model(
+                f"{QUANTIZERS[0]}/model-{number}-GGUF", dict.fromkeys(sizes, b""), fields={"tags": tags}, sizes=sizes
+            )
+        if number % 3 == 0:
+            ending, by_dtype = ("FP8", {"F8_E4M3": count}) if number % 4 == 0 else ("AWQ", {"I32": count // 8})
+            yield _checkpoint(f"{QUANTIZERS[1]}/model-{number}-{ending}", by_dtype, full_rows, tags=tags)
+
+
+def _checkpoint(name: str, by_dtype: dict[str, int], has_bytes: bool, **fields: Any) -> Model:
+    size = sum(count * {"F8_E4M3": 1, "BF16": 2}.get(dtype, 4) for dtype, count in by_dtype.items())
+    summary = {"parameters": by_dtype, "total": sum(by_dtype.values())} | ({"totalFileSize": size} if has_bytes else {})
+    return Model(
+        name, {"model.safetensors": b""}, fields=fields | {"safetensors": summary}, sizes={"model.safetensors": size}
+    )
 
 
 def realistic_models(families: int, cards: list[bytes]) -> Iterator[Model]:
@@ -95,6 +133,7 @@ def _config(number: int, changes: dict[str, Any] | None = None) -> bytes:
     return json.dumps(_shape(number) | (changes or {}), indent=2).encode()
 
 
+@cache
 def _count(number: int) -> int:
     return scraper.count(_shape(number)).total
 

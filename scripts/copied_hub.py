@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from scraper.schema.evidence import TEMPLATE_FILE
 from scripts.loopback_hub import Model
 
 _FURTHER_CONFIGS = ("configs", "tail", "more", "unscored")
@@ -39,6 +40,9 @@ def read_copied_models(corpus: Path) -> Iterator[CopiedModel]:
             files["config.json"] = b""
             for folder in (*_FURTHER_CONFIGS, "hub/files", *(["cards"] if has_card else [])):
                 files |= _read_files(corpus / folder / model_id)
+        if TEMPLATE_FILE in files and not files["config.json"]:
+            # A refresh that is refused the config asks for no more files, but the Hub repeats a template in the row.
+            row["config"] = row.get("config", {}) | {"chat_template_jinja": files[TEMPLATE_FILE].decode()}
         if files:
             yield CopiedModel(model_id, files, fields=_with_gaps_filled(row, catalogue.get(model_id, {})), sizes=sizes)
 

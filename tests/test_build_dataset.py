@@ -48,6 +48,7 @@ def test_it_keeps_its_models_adds_the_selected_and_claims_only_what_was_copied(p
     for name, layers in (("Qwen/Seven-Tuned", 32), ("Qwen/Uncopied", None)):
         record = records[name]
         assert (record["num_layers"], codes(record), record["gated"]) == (layers, ["config_not_copied"], None)
+        assert (record["tool_calling"], record["reasoning"]) == (None, None)
     assert ("is gated" in project.output.read_text(), project.metadata["updated_at"]) == (False, "2025-06-07T08:09:10Z")
     project.run("validate")
 

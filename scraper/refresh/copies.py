@@ -8,6 +8,7 @@ from scraper.common.ids import key_of, publisher_of
 from scraper.fetch.cached_hub import CachedHub
 from scraper.fetch.gather import attempt
 from scraper.fetch.tasks import for_each, stepping_aside
+from scraper.records.abilities import with_template_of_copies
 from scraper.records.copies import choose_copies, copy_from_listing, with_listed_size, with_sizes
 from scraper.records.same_model import has_count_of, with_whole_files
 from scraper.refresh.discovery import Discovery
@@ -106,7 +107,10 @@ class CopyUpdater:
             provenance = provenance.model_copy(update={"logic": self._last_logic.get(key)})
         # A copy of which the Hub has said nothing stays, even beyond the usual number.
         unheard_of = [copy for copy in record.copies if not self._offers.was_heard_of(copy.id) and copy not in copies]
-        self._ledger.records[key] = changed(record, copies=copies + unheard_of, provenance=provenance)
+        record = changed(record, copies=copies + unheard_of, provenance=provenance)
+        if all(key_of(copy.id) in offers for copy in copies):  # or else a listing failed, and with it a row
+            record = with_template_of_copies(record, [offers[key_of(copy.id)] for copy in copies])
+        self._ledger.records[key] = record
 
     async def _with_sizes(self, copy: Copy, repository: Repository, original: Record) -> Copy | Unread | None:
         """None if it is no whole copy."""
