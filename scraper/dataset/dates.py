@@ -3,7 +3,6 @@
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 
-from scraper.common.times import parse_moment as parse_moment
 from scraper.common.units import Since
 
 

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from scraper.common.errors import BadInputError, CensusError
 from scraper.common.ids import key_of
 from scraper.common.jsonio import parse_object
-from scraper.dataset.dates import parse_moment
+from scraper.common.times import parse_moment
 from scraper.dataset.diff import Change, Diff, Entry, compare, corrections
 from scraper.dataset.userfiles import describe_faults
 from scraper.schema.history import Event, FieldChange

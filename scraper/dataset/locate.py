@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import SplitResult, urlsplit
 
 from scraper.common.errors import CensusError, NotFoundError, UsageError
-from scraper.dataset.dates import parse_moment
+from scraper.common.times import parse_moment
 from scraper.dataset.history import parse_history
 from scraper.dataset.paths import (
     DATASET,

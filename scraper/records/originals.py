@@ -9,16 +9,13 @@ from collections.abc import Iterable, Iterator
 
 from scraper.common.ids import key_of, publisher_of
 from scraper.records.licenses import Terms, own_terms, strictest
-from scraper.records.same_model import original_of
+from scraper.records.same_model import DETAIL_WORD, FORMAT_WORD, original_of
 from scraper.schema.record import Notice, Record
 
 STRICTER_ORIGINAL = "original_license_stricter"
 
 _FULL_PRECISION = re.compile(r"[-_.](?:bf16|fp16|fp32)$")
-_FORMAT_WORD = r"""(?: gguf|mlx|awq|gptq|bnb|hqq|exl\d|autoround|quantized|(?:nv|mx)?fp[468]|nf4|int\d
-                     | w\d{1,2}a(?:fp)?\d{1,2}|\d-?bits?|\d(?:\.\d{1,3})?bpw|i?q\d(?:_[0-9a-z]{1,3}){0,2})"""
-_DETAIL_WORD = r"(?:dynamic|static|block|kv|g\d{2,3}|\d{2,3}g)"
-_FORMAT = re.compile(rf"[-_.]{_FORMAT_WORD}(?:[-_.](?:{_FORMAT_WORD}|{_DETAIL_WORD})){{0,4}}$", re.VERBOSE)
+_FORMAT = re.compile(rf"[-_.]{FORMAT_WORD}(?:[-_.](?:{FORMAT_WORD}|{DETAIL_WORD})){{0,4}}$", re.VERBOSE)
 _TUNED = ("-it", "-instruct", "-chat")
 _SHAPE_KEYS = (
     *("hidden_size", "num_layers", "num_heads", "num_kv_heads", "vocab_size"),
@@ -28,7 +25,7 @@ _SHAPE_KEYS = (
 
 def link_to_originals(records: Iterable[Record]) -> list[Record]:
     """The records in the same order. Links are made anew, so they follow from these records alone."""
-    bare = list(map(without_inferred_base, records))
+    bare = list(map(without_link_to_original, records))
     by_name: dict[str, list[Record]] = defaultdict(list)
     for record in bare:
         for name in set(_names_as_original(record)):
@@ -41,7 +38,7 @@ def link_to_originals(records: Iterable[Record]) -> list[Record]:
     return [_with_terms_of_originals(record, by_key) for record in linked]
 
 
-def without_inferred_base(record: Record) -> Record:
+def without_link_to_original(record: Record) -> Record:
     """The record as its own repository gives it."""
     warnings = [notice for notice in record.warnings if notice.code != STRICTER_ORIGINAL]
     record = _with_terms(record, own_terms(record), warnings)

@@ -14,14 +14,13 @@ from scraper.schema.copies import Copy
 from scraper.schema.evidence import Repository
 from scraper.schema.record import Record
 
-_FORMAT_WORD = re.compile(
-    r"""(?<![a-z0-9])(?:
-        gguf|mlx|awq|gptq|bnb|hqq|exl\d|auto-?round|quanti[sz]ed|qat|imatrix|i1|unsloth|ud|hf
-        | dynamic|static|block|mixed|kv|g\d{2,3}|\d{2,3}g|e\dm\d
-        | (?:nv|mx)?fp\d{1,2}(?:a\d{1,2}|_moe)?|b?f(?:16|32)|nf4|int\d|w\d{1,2}a(?:fp)?\d{1,2}
-        | \d[-_]?bits?|\d(?:\.\d{1,3})?bpw|[it]?q\d(?:_(?:[01k]|nl|x{0,2}[sml])){0,2}
-    )(?![a-z0-9])""",
-    re.VERBOSE,
+# Patterns of the words with which a name gives a format, and of those that only qualify one.
+FORMAT_WORD = r"""(?: gguf|mlx|awq|gptq|bnb|hqq|exl\d|auto-?round|quanti[sz]ed|(?:nv|mx)?fp[468](?:a\d{1,2}|_moe)?|nf4
+                    | int\d|w\d{1,2}a(?:fp)?\d{1,2}|\d[-_]?bits?|\d(?:\.\d{1,3})?bpw
+                    | [it]?q\d(?:_(?:[01k]|nl|x{0,2}[sml])){0,2})"""
+DETAIL_WORD = r"(?:dynamic|static|block|mixed|kv|g\d{2,3}|\d{2,3}g|e\dm\d|imatrix|i1|ud|unsloth)"
+_NOT_OF_THE_MODEL = re.compile(
+    rf"(?<![a-z0-9])(?:{FORMAT_WORD}|{DETAIL_WORD}|(?:bf|fp?)(?:16|32)|qat|hf)(?![a-z0-9])", re.VERBOSE
 )
 _WORD = re.compile(r"[a-z]+|\d+(?:\.\d+)*")
 # Room for multi-token-prediction layers and a second copy of tied embeddings, which a copy may hold.
@@ -61,7 +60,7 @@ def is_named_as_copy(copy_id: str, original_id: str) -> bool:
 
 def _words_of(name: str) -> Counter[str]:
     """Without those of formats. A version such as 3.1 is one word, however it is written."""
-    bare = _FORMAT_WORD.sub("-", name.lower())
+    bare = _NOT_OF_THE_MODEL.sub("-", name.lower())
     return Counter(_WORD.findall(re.sub(r"(?<=\d)_(?=\d)", ".", bare)))
 
 

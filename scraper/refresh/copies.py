@@ -34,7 +34,8 @@ class CopyUpdater:
         self._last_logic = {key: record.provenance.logic for key, record in ledger.records.items()}
         for key in found.repositories.keys() & ledger.records.keys():
             record = ledger.records[key]
-            ledger.records[key] = changed(record, copies=[copy for copy in record.copies if self._may_stay(copy, key)])
+            record = changed(record, copies=[copy for copy in record.copies if self._may_stay(copy, key)])
+            ledger.records[key] = with_template_of_copies(record, [])
 
     def _may_stay(self, copy: Copy, key: str) -> bool:
         is_pruned = self._request.prune and publisher_of(copy.id) not in self._accounts_for(key)
@@ -108,9 +109,7 @@ class CopyUpdater:
         # A copy of which the Hub has said nothing stays, even beyond the usual number.
         unheard_of = [copy for copy in record.copies if not self._offers.was_heard_of(copy.id) and copy not in copies]
         record = changed(record, copies=copies + unheard_of, provenance=provenance)
-        if all(key_of(copy.id) in offers for copy in copies):  # or else a listing failed, and with it a row
-            record = with_template_of_copies(record, [offers[key_of(copy.id)] for copy in copies])
-        self._ledger.records[key] = record
+        self._ledger.records[key] = with_template_of_copies(record, offers.values())
 
     async def _with_sizes(self, copy: Copy, repository: Repository, original: Record) -> Copy | Unread | None:
         """None if it is no whole copy."""

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from scraper.common.ids import key_of
 from scraper.common.text import printable
 from scraper.dataset.overrides import Override, follow_aliases, without_override
+from scraper.records.abilities import with_borrowed_of
 from scraper.records.build import names_of
-from scraper.records.originals import link_to_originals, without_inferred_base
+from scraper.records.originals import link_to_originals, without_link_to_original
 from scraper.refresh.request import Request
 from scraper.refresh.standing import changed, latest_listed, with_licenses, with_listing
 from scraper.schema.evidence import Repository
@@ -146,7 +147,7 @@ class Ledger:
 
     def _bring_into_scope(self, key: str) -> None:
         if record := self._out_of_scope.pop(key, None):
-            self.records[key] = without_inferred_base(without_override(record))
+            self.records[key] = without_link_to_original(without_override(record))
 
 
 def _was_typed_in(record: Record) -> bool:
@@ -156,6 +157,7 @@ def _was_typed_in(record: Record) -> bool:
 
 
 def _with_what_only_the_last_one_knew(record: Record, last: Record) -> Record:
+    record = with_borrowed_of(record, last)
     known = latest_listed(record, last) | {"notes": record.notes or last.notes}
     known["copies"] = last.copies  # they come from other accounts' listings, later in the run
     if record.provenance.origin == "folder" and record.license is None:

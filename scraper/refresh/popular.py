@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 
 from scraper.checkpoints.names import quantization_in_name
-from scraper.dataset.dates import parse_moment
+from scraper.common.times import parse_moment
 from scraper.records.relevance import why_irrelevant
 from scraper.records.same_model import is_named_as_copy
 from scraper.schema.evidence import Repository

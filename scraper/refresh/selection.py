@@ -5,8 +5,9 @@ from datetime import timedelta
 
 from scraper.common.ids import key_of
 from scraper.common.text import printable
+from scraper.common.times import parse_moment
 from scraper.common.units import from_billions, show_billions, to_billions
-from scraper.dataset.dates import parse_moment, start_of
+from scraper.dataset.dates import start_of
 from scraper.records.relevance import why_irrelevant
 from scraper.records.sources import summary_total
 from scraper.refresh.ledger import Ledger

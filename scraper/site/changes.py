@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from scraper.common.ids import key_of
-from scraper.dataset.dates import parse_moment
+from scraper.common.times import parse_moment
 from scraper.schema.history import Event
 
 RECENT_FILE, REMOVED_FILE = "history/recent.json", "history/removed.json"

@@ -10,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from scraper.common.ids import key_of
 from scraper.common.text import printable
-from scraper.dataset.dates import parse_moment
+from scraper.common.times import parse_moment
 from scraper.dataset.diff import describe_changes
 from scraper.schema.history import Event
 from scraper.schema.record import Dataset, Record

@@ -270,3 +270,19 @@ def test_a_fix_reaches_a_copy_although_its_first_week_fails(project, hub, monkey
     hub.interfere = lambda request: None
     project.run("--strict")
     assert copies(project)["first/Seven-FP8"]["weight_bytes"] == 7 * GB
+
+
+def test_a_model_without_a_chat_template_has_its_gguf_copys_for_as_long_as_the_copy_is_there(project, hub):
+    template = "{% if tools %}<tools>{{ tools }}</tools>{% endif %}{{ messages }}"
+    hub.add(copy("first/Seven-GGUF", gguf={"chat_template": template}))
+    project.run("--strict")
+    before = project.records
+    assert before["acme/Seven"]["tool_calling"] is True
+    project.run("--strict", "--full", "--model", "acme/Seven")
+    hub.interfere = lambda request: refusal(500) if "first" in request.target else None
+    project.run("--full")
+    assert project.records == before
+    hub.interfere = lambda request: None
+    del hub.models["first/Seven-GGUF"]
+    project.run("--strict")
+    assert project.records["acme/Seven"]["tool_calling"] is None
