@@ -150,9 +150,9 @@ def test_every_weight_lies_on_one_device_and_none_is_overfull(record, gpu, users
 def test_a_card_is_not_charged_the_embedding_or_a_projector_that_it_has_no_room_for():
     plan = size_record(HYBRID_9B, gpu="RTX 4060", gpus=1, quant="Q4_K_M", context=4096, text_only=True).plan
     assert plan.weight_bytes_per_gpu == pytest.approx(5_680_529_408 - 248_320 * 4096 * 4.5 / 8, rel=0.005)
-    assert plan.command.endswith("--no-mmproj")
+    assert "--no-mmproj" in plan.command.split()
     short, long = (size_record(HYBRID_9B, gpu="RTX 4060", quant="Q4_K_M", context=size).plan for size in (4096, 20_000))
-    assert (short.gpus, long.gpus, long.command.endswith("--no-mmproj-offload")) == (1, 1, True)
+    assert (short.gpus, long.gpus, "--no-mmproj-offload" in long.command) == (1, 1, True)
 
 
 def test_a_mac_that_needs_a_higher_limit_gets_the_line_that_raises_it():

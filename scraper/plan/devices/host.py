@@ -13,6 +13,10 @@ UNLIMITED_BYTES = 2**62
 SYSTEM_BYTES, SYSTEM_SHARE = 3 * GIB, 0.1  # the system keeps the larger of the two
 
 
+def ram_for_programs(total_bytes: int) -> int:
+    return max(0, total_bytes - max(SYSTEM_BYTES, round(SYSTEM_SHARE * total_bytes)))
+
+
 @dataclass(frozen=True)
 class Hardware:
     """Cards of one kind, different cards in one machine, or none."""
@@ -64,8 +68,7 @@ class Hardware:
 
     @property
     def host_budget_bytes(self) -> int:
-        total = self.host.memory_bytes
-        return max(0, total - max(SYSTEM_BYTES, round(SYSTEM_SHARE * total)))
+        return ram_for_programs(self.host.memory_bytes)
 
     @property
     def total_bytes(self) -> int:

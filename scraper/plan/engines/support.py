@@ -7,7 +7,7 @@ import json
 import re
 import tomllib
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any, Literal
 
@@ -68,6 +68,14 @@ def table(section: str) -> dict[str, Any]:
     generated = json.loads(folder.joinpath("support.json").read_bytes())
     written = tomllib.loads(folder.joinpath("support.toml").read_text(encoding="utf-8"))
     return {**generated[section], **written.get(section, {})}
+
+
+@lru_cache(maxsize=4096)
+def fork_type(name: str) -> str | None:
+    """The type in a GGUF file's name, if llama.cpp itself doesn't have it."""
+    facts = table("llama.cpp")
+    named = re.search(rf"(?<![A-Z0-9])({facts['fork_types']})(?![A-Z0-9])", name.upper())
+    return named[1] if named and named[1] not in (*facts["file_types"], *facts["tensor_types"]) else None
 
 
 def loading_of(record: Record) -> Loading:

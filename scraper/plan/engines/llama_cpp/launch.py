@@ -8,7 +8,8 @@ from scraper.plan.engines.base import Verdict
 from scraper.plan.engines.llama_cpp.layouts import CONSTANTS
 from scraper.plan.engines.llama_cpp.loading import llama_cpp_support
 from scraper.plan.engines.llama_cpp.memory import CACHE_TYPES, is_split_evenly
-from scraper.plan.engines.shell import Words, join_command, operand, path_to_make
+from scraper.plan.engines.llama_cpp.prompt_cache import DEFAULT_CACHE_MIB, DEFAULT_CHECKPOINTS, size_prompt_cache
+from scraper.plan.engines.shell import Words, join_local_command, join_local_steps, operand, path_to_make
 from scraper.plan.engines.support import Support
 from scraper.plan.model import Model
 from scraper.plan.request import Request
@@ -47,11 +48,12 @@ def _cache_fault(model: Model, request: Request) -> str | None:
 
 
 def must_be_made(model: Model) -> bool:
-    return not (model.weights.files or model.weights.tag)
+    return not model.weights.files
 
 
 def command(model: Model, candidate: Candidate) -> str:
-    return join_command([("llama-server",), *_files(model), *_cache(candidate), *_devices(model, candidate)])
+    options = [*_files(model), *_cache(candidate), *_devices(model, candidate), *_prompt_cache(candidate)]
+    return join_local_command([("llama-server",), *options])
 
 
 def _files(model: Model) -> Iterator[Words]:
@@ -100,6 +102,14 @@ def _devices(model: Model, candidate: Candidate) -> Iterator[Words]:
         yield ("--no-mmproj" if request.text_only else "--no-mmproj-offload",)
 
 
+def _prompt_cache(candidate: Candidate) -> Iterator[Words]:
+    mib, checkpoints = size_prompt_cache(candidate)
+    if mib < DEFAULT_CACHE_MIB:
+        yield "--cache-ram", mib
+    if checkpoints < DEFAULT_CHECKPOINTS:
+        yield "--ctx-checkpoints", checkpoints
+
+
 def warnings(model: Model, candidate: Candidate) -> Iterator[str]:
     request = candidate.request
     if must_be_made(model):
@@ -121,13 +131,15 @@ def _recipe(model: Model) -> str:
     half = path if is_converted else "./unquantised.gguf"
     steps = [[("python", "convert_hf_to_gguf.py"), source, ("--outtype", "bf16", "--outfile", half)]]
     steps += [] if is_converted else [[("llama-quantize", half, path, weights.label)]]
-    return f" With llama.cpp's tools: {' && '.join(map(join_command, steps))}"
+    return f" With llama.cpp's tools: {join_local_steps(steps)}"
 
 
 def notes(model: Model, candidate: Candidate) -> Iterator[str]:
     hardware = candidate.request.hardware
     if candidate.request.cpu_moe_layers and not candidate.placement.profile.experts:
         yield "This model has no routed experts, so --cpu-moe-layers changes nothing. --gpu-layers moves whole layers."
+    if size_prompt_cache(candidate).checkpoints == 0:
+        yield "No RAM is spare for checkpoints, so each turn of a chat may read the whole prompt again."
     if hardware.is_mixed:
         yield "--tensor-split follows the order in which you named the cards. `--list-devices` shows llama.cpp's order."
     if candidate.layout.offload.projector and hardware.cards:

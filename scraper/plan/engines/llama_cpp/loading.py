@@ -1,17 +1,15 @@
 """Whether llama.cpp has code for a model and for the tensor types in its files."""
 
-import re
 from collections.abc import Sequence
 from functools import cache
 
 from scraper.common.text import printable
-from scraper.plan.engines.support import Support, architecture_name, loading_of, table
+from scraper.plan.engines.support import Support, architecture_name, fork_type, loading_of, table
 from scraper.schema.loading import Loading
 from scraper.schema.record import Record
 
 _TABLE = table("llama.cpp")
 _ENGINE = f"llama.cpp (as in {_TABLE['package']} {_TABLE['version']})"
-_FORK_TYPE = re.compile(rf"(?<![A-Z0-9])({_TABLE['fork_types']})(?![A-Z0-9])")
 
 
 def llama_cpp_support(record: Record, paths: Sequence[str] = (), *, is_published: bool = False) -> Support:
@@ -44,5 +42,4 @@ def _fork_type(path: str, loading: Loading) -> str | None:
     known = _TABLE["tensor_types"]
     if numbers := [each for each in loading.gguf_unknown_types.get(path, ()) if each not in known.values()]:
         return f"number {min(numbers)}"
-    named = _FORK_TYPE.search(path.upper())
-    return named[1] if named and named[1] not in (*_TABLE["file_types"], *known) else None
+    return fork_type(path)

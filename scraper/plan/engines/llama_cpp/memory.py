@@ -15,6 +15,7 @@ from scraper.plan.request import Request
 
 CACHE_TYPES: dict[float, tuple[str, float]] = {int(bits): each for bits, each in CONSTANTS["cache_types"].items()}
 _FLOAT_BYTES, _HALF_BYTES, _MATRICES_IN_A_LAYER = 4, 2, 3
+_PROJECTOR_BUFFER_SHARE = 1 / 3  # of its file: logs give 273 MiB for files of 858 and 888 MiB
 
 
 def place(profile: Profile, layout: Layout, request: Request) -> Placement:
@@ -25,11 +26,11 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
     projector = 0 if request.text_only else profile.projector_bytes
     # The CPU always looks tokens up. Only a GPU that shares its memory is charged for the table.
     is_embedding_on_gpu = hardware.gpu.unified_memory and not offload.layers
-    overheads = [
-        _overhead(profile, offload, tokens, len(cards), has_head=number == len(cards))
-        for number, _ in enumerate(cards, 1)
-    ]
     extras = [projector if number == 0 and not offload.projector else 0 for number in range(len(cards))]
+    overheads = [
+        _overhead(profile, offload, tokens, len(cards), extra, has_head=number == len(cards))
+        for number, extra in enumerate(extras, 1)
+    ]
 
     def load(device: Gpu, layers: Stage, experts: Stage, extra_bytes: int, overhead: Overhead) -> DeviceLoad:
         is_host = device is hardware.host
@@ -50,9 +51,11 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
     if not is_embedding_on_gpu:
         layers = _span(profile, 0, offload.layers, has_embedding=True)
         experts = _span(profile, 0, max(offload.layers, offload.expert_layers))
-        overhead = _overhead(profile, offload, tokens, 0, has_head=profile.head in layers)
         in_ram = projector if offload.projector else 0
-        loads.append(load(hardware.host, layers, experts, in_ram, overhead if offload.layers else Overhead(0, 0)))
+        overhead = _overhead(
+            profile, offload, tokens if offload.layers else 0, 0, in_ram, has_head=profile.head in layers
+        )
+        loads.append(load(hardware.host, layers, experts, in_ram, overhead))
     return Placement(
         FACTS.name,
         profile,
@@ -116,17 +119,21 @@ def _weight_bytes(profile: Profile, layers: Stage, expert_layers: Stage) -> int:
     return ceil(size + profile.tied_head_bytes(layers))
 
 
-def _overhead(profile: Profile, offload: Offload, tokens: int, cards: int, *, has_head: bool) -> Overhead:
-    """With flash attention, the compute buffer peaks at the logits, in an MLP, or at the mask in 32 and 16 bits."""
+def _overhead(
+    profile: Profile, offload: Offload, tokens: int, cards: int, projector: int, *, has_head: bool
+) -> Overhead:
+    """With flash attention, the compute buffer peaks in an MLP, at each slot's logits, or at the attention mask."""
     widths = [*profile.mlp_widths, *(round(each.used * max(each.width, profile.hidden)) for each in profile.experts)]
-    peak = max(_MATRICES_IN_A_LAYER * max(widths, default=0), profile.vocabulary if has_head else 0)
     fixed: float = tokens * _FLOAT_BYTES * 3 * profile.hidden + (CONSTANTS["margin_gib"] * GIB if cards else 0)
+    fixed += projector * _PROJECTOR_BUFFER_SHARE
     if cards and (in_ram := profile.layers[: max(offload.layers, offload.expert_layers)]):
         # For a prompt, the matrices in RAM are copied to the GPU one at a time.
         fixed += max(layer.expert_bytes or layer.dense_bytes for layer in set(in_ram)) // _MATRICES_IN_A_LAYER
     masks = CONSTANTS["pipeline_copies"] if cards > 1 else 1
+    mask_rows = CONSTANTS["microbatch_tokens"] if tokens else 0
     return Overhead(
         fixed_bytes=round(fixed),
-        peak_bytes=tokens * _FLOAT_BYTES * peak,
-        peak_bytes_per_context_token=masks * CONSTANTS["microbatch_tokens"] * (_FLOAT_BYTES + _HALF_BYTES),
+        peak_bytes=tokens * _FLOAT_BYTES * _MATRICES_IN_A_LAYER * max(widths, default=0),
+        peak_bytes_per_slot=_FLOAT_BYTES * profile.vocabulary if has_head else 0,
+        peak_bytes_per_context_token=masks * mask_rows * (_FLOAT_BYTES + _HALF_BYTES),
     )

@@ -6,6 +6,8 @@ import { GIB, minBy, sum } from "./numbers.js";
 /** A device with the defaults of `Gpu` in devices/catalog.py. */
 export const device = (figures) => ({ vendor: null, compute_capability: null, gpus_per_node: 8, ...figures });
 
+export const ramForPrograms = (total) => Math.max(0, total - Math.max(SYSTEM_BYTES, Math.round(SYSTEM_SHARE * total)));
+
 export class Hardware {
   /** One entry of `cards` stands for any number of like cards. A `count` of null is as many as it takes. */
   constructor({ cards, count, ramGb, ramBandwidth, mayOffload = true, isLimitRaised = false }) {
@@ -14,7 +16,7 @@ export class Hardware {
     const name = cards.length > 0 ? "CPU and RAM" : "CPU";
     this.host = device({ name, memory_bytes: ram, bandwidth_gbs: ramBandwidth, gpus_per_node: 1 });
     this.gpu = minBy(cards, (card) => [card.memory_bytes]) ?? this.host;
-    this.hostBudgetBytes = Math.max(0, ram - Math.max(SYSTEM_BYTES, Math.round(SYSTEM_SHARE * ram)));
+    this.hostBudgetBytes = ramForPrograms(ram);
     this.hasOneServer = this.isMixed || Boolean(ramGb && mayOffload && !this.gpu.unified_memory);
     this.isLaptop = this.gpu.gpus_per_node === 1 && !(this.gpu.datacenter || this.gpu.unified_memory);
     this.isOwnMachine = this.isMixed || Boolean(ramGb);

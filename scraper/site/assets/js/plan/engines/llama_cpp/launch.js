@@ -5,6 +5,7 @@ import { sentence } from "../../sentences.js";
 import { pathToMake, shellWords, weightsId } from "../shell.js";
 import { FACTS } from "./layouts.js";
 import { isSplitEvenly } from "./memory.js";
+import { promptCacheOptions } from "./prompt-cache.js";
 
 export const suits = () => true;
 
@@ -27,7 +28,8 @@ function files(id, choice) {
   ];
 }
 
-export function command({ id }, choice, { placement, layout, lengths, request, sequences }) {
+export function command({ id }, choice, candidate) {
+  const { placement, layout, lengths, request, sequences } = candidate;
   const [{ profile, loads }, { offload }] = [placement, layout];
   // It counts a file's multi-token-prediction layer, which it doesn't load, and the final norm and the head as one.
   const skipped = choice.format !== null && choice.stored_bytes !== choice.loaded_bytes ? 1 : 0;
@@ -48,5 +50,6 @@ export function command({ id }, choice, { placement, layout, lengths, request, s
     offload.expertLayers && ["--n-cpu-moe", offload.expertLayers],
     layout.pp > 1 && ["--tensor-split", loads.filter((load) => !load.isHost).map(share)],
     offload.projector && ["--no-mmproj-offload"],
+    ...promptCacheOptions(candidate),
   ]);
 }

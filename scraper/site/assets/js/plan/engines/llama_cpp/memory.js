@@ -8,6 +8,7 @@ import { FACTS } from "./layouts.js";
 
 const { constants } = FACTS;
 const [FLOAT_BYTES, HALF_BYTES, MATRICES_IN_A_LAYER] = [4, 2, 3];
+const PROJECTOR_BUFFER_SHARE = 1 / 3;
 const TOKENS = constants.microbatch_tokens;
 
 export function place(profile, layout, request) {
@@ -15,8 +16,10 @@ export function place(profile, layout, request) {
   const cards = hardware.isMixed ? hardware.cards : range(0, layout.pp).flatMap(() => hardware.cards);
   const utilization = hardware.gpu.max_utilization ?? 1;
   const isEmbeddingOnGpu = Boolean(hardware.gpu.unified_memory) && !offload.layers;
-  const overheads = cards.map((_, number) => overheadOf(profile, offload, cards.length, number === cards.length - 1));
   const extraOf = (number) => (number === 0 && !offload.projector ? projector : 0);
+  const overheads = cards.map((_, at) =>
+    overheadOf(profile, offload, TOKENS, cards.length, extraOf(at), at === cards.length - 1),
+  );
   const span = (start, end, hasEmbedding = false) =>
     profile.stage(start, end, hasEmbedding, start <= profile.layers.length && profile.layers.length < end);
 
@@ -44,8 +47,9 @@ export function place(profile, layout, request) {
   });
   if (!isEmbeddingOnGpu) {
     const [layers, experts] = [span(0, offload.layers, true), span(0, Math.max(offload.layers, offload.expertLayers))];
-    const overhead = offload.layers ? overheadOf(profile, offload, 0, layers.has(profile.head)) : { fixed: 0, peak: 0 };
-    loads.push(load(hardware.host, layers, experts, offload.projector ? projector : 0, overhead));
+    const inRam = offload.projector ? projector : 0;
+    const overhead = overheadOf(profile, offload, offload.layers ? TOKENS : 0, 0, inRam, layers.has(profile.head));
+    loads.push(load(hardware.host, layers, experts, inRam, overhead));
   }
   const settings = {
     cacheBits: request.cache_bits,
@@ -103,7 +107,7 @@ function weightBytes(profile, layers, expertLayers) {
   return Math.ceil(size + profile.tiedHeadBytes(layers));
 }
 
-function overheadOf(profile, offload, cards, hasHead) {
+function overheadOf(profile, offload, tokens, cards, projector, hasHead) {
   const { hidden, vocabulary, layers } = profile;
   const widths = [
     ...profile.mlp_widths,
@@ -111,9 +115,11 @@ function overheadOf(profile, offload, cards, hasHead) {
   ];
   const inRam = cards ? layers.slice(0, Math.max(offload.layers, offload.expertLayers)) : [];
   const copied = Math.floor(largest(inRam, (layer) => layer.expert_bytes || layer.dense_bytes) / MATRICES_IN_A_LAYER);
+  const buffers = tokens * FLOAT_BYTES * 3 * hidden + Math.round(projector * PROJECTOR_BUFFER_SHARE);
   return {
-    fixed: TOKENS * FLOAT_BYTES * 3 * hidden + (cards ? constants.margin_gib * GIB : 0) + copied,
-    peak: TOKENS * FLOAT_BYTES * Math.max(MATRICES_IN_A_LAYER * largest(widths), hasHead ? vocabulary : 0),
-    peakPerContextToken: (cards > 1 ? constants.pipeline_copies : 1) * TOKENS * (FLOAT_BYTES + HALF_BYTES),
+    fixed: buffers + (cards ? constants.margin_gib * GIB : 0) + copied,
+    peak: tokens * FLOAT_BYTES * MATRICES_IN_A_LAYER * largest(widths),
+    peakPerSlot: hasHead ? FLOAT_BYTES * vocabulary : 0,
+    peakPerContextToken: (cards > 1 ? constants.pipeline_copies : 1) * tokens * (FLOAT_BYTES + HALF_BYTES),
   };
 }
