@@ -7,24 +7,18 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from scraper.common.errors import UsageError
 from scraper.common.units import GIB
-from scraper.machine.gpu_tools import (
-    DetectedGpu,
-    Run,
-    amd_gpus,
-    nvidia_gpus,
-    powershell,
-    run_tool,
-    whole_number,
-    windows_gpus,
-)
-from scraper.plan.devices.catalog import Gpu, chip_name, lookup_gpu, sold_sizes
-from scraper.plan.devices.usable_memory import DRIVER_BYTES, memory_by_rule, older_metal_share, unified_limits
+from scraper.machine.amd import amd_gpus
+from scraper.machine.gpu_tools import DetectedGpu, Run, run_tool, whole_number
+from scraper.machine.matching import doubt_about, is_integrated, to_gpu
+from scraper.machine.nvidia import nvidia_gpus
+from scraper.machine.windows import windows_gpus, windows_ram_bytes
+from scraper.plan.devices.catalog import Gpu
+from scraper.plan.devices.usable_memory import older_metal_share
 
-_MIN_GPU_BYTES = 3 * GIB  # below this it is a processor's own graphics, or too small for any model
 _FIRST_MACOS_WITH_HIGHER_LIMITS = 26
-# Error correction and firmware keep back part of the memory that is sold.
-_MIN_REPORTED_SHARE, _MAX_REPORTED_SHARE = 0.9, 1.02
+_NO_VLLM_ON_WINDOWS = "vLLM runs on Windows only inside WSL."
 
 
 @dataclass(frozen=True)
@@ -33,6 +27,7 @@ class Machine:
 
     gpus: tuple[DetectedGpu, ...]
     ram_bytes: int | None
+    is_windows: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,19 +46,26 @@ def detect_machine(run: Run = run_tool, *, system: str | None = None, root: Path
     if system == "Darwin":
         return _mac(run)
     if system == "Windows":
-        ram = whole_number(powershell(run, "(Get-CimInstance Win32_ComputerSystem).TotalPhysicalMemory"))
-        return Machine((*nvidia_gpus(run), *windows_gpus(run)), ram)
-    return Machine((*nvidia_gpus(run), *amd_gpus(run, root)), _unix_ram_bytes(root))
+        return Machine((*nvidia_gpus(run, root), *windows_gpus(run)), windows_ram_bytes(run), is_windows=True)
+    return Machine((*nvidia_gpus(run, root), *amd_gpus(run, root)), _unix_ram_bytes(root))
 
 
 def local_hardware(machine: Machine) -> LocalHardware:
     """An engine is built for one maker's GPUs, so of several makers this takes the one with the most memory."""
-    matched = [(found, _to_gpu(found, machine.ram_bytes)) for found in machine.gpus]
-    makers = [[gpu for found, gpu in matched if gpu and found.vendor == each.vendor] for each in machine.gpus]
+    cards = [found for found in machine.gpus if not is_integrated(found, machine.gpus)]
+    doubts = {found: doubt for found in cards if (doubt := doubt_about(found))}
+    matched = [(found, to_gpu(found, machine.ram_bytes)) for found in cards if found not in doubts]
+    makers = [[gpu for found, gpu in matched if gpu and found.vendor == each.vendor] for each in cards]
     gpus = max(makers, key=lambda cards: sum(gpu.memory_bytes for gpu in cards), default=[])
+    for found, doubt in doubts.items():
+        if not gpus or found.vendor == gpus[0].vendor:
+            raise UsageError(f"found {found.name}, but can't tell {doubt}; name it with --gpu, or give --gpu-memory-gb")
     if any(gpu.unified_memory for gpu in gpus):
         gpus = [max(gpus, key=lambda gpu: gpu.memory_bytes)]
-    unused = [found.name for found, gpu in matched if gpu not in gpus]
+    used = [found for found, gpu in matched if gpu in gpus]
+    unused = [found.name for found in machine.gpus if found not in used]
+    if machine.is_windows:
+        gpus = [gpu.model_copy(update={"no_vllm_reason": _NO_VLLM_ON_WINDOWS}) for gpu in gpus]
     is_unified = bool(gpus) and gpus[0].unified_memory
     ram_gb = machine.ram_bytes * 10 // GIB / 10 if machine.ram_bytes and not is_unified else None
     return LocalHardware(gpus, ram_gb, _describe(gpus, ram_gb, unused))
@@ -92,55 +94,6 @@ def _unix_ram_bytes(root: Path) -> int | None:
         with suppress(OSError):
             sizes.append(whole_number((root / limit).read_text(encoding="utf-8")))
     return min(filter(None, sizes), default=None)
-
-
-def _to_gpu(found: DetectedGpu, ram_bytes: int | None) -> Gpu | None:
-    known = lookup_gpu(found.name)
-    if known and known.vendor != found.vendor:
-        known = None
-    if found.vendor == "apple" or (known and known.unified_memory):
-        return _unified_gpu(found, known, ram_bytes) if ram_bytes else known
-    if found.memory_bytes is None:
-        return known and min(sold_sizes(known), key=lambda gpu: gpu.memory_gb)
-    if found.memory_bytes < _MIN_GPU_BYTES:
-        return None
-    sold = known and _sold_with(known, found.memory_bytes)
-    if sold and sold.memory_bytes <= found.memory_bytes:
-        return sold
-    gpu = sold or _resized(found, known, found.memory_bytes)
-    return gpu.model_copy(update={"memory_bytes": found.memory_bytes - DRIVER_BYTES, "memory_measured": True})
-
-
-def _unified_gpu(found: DetectedGpu, known: Gpu | None, ram_bytes: int) -> Gpu:
-    """On a Ryzen AI Max the firmware may set memory aside for the GPU, which the system then doesn't count as RAM."""
-    set_aside = (found.memory_bytes or 0) if found.vendor == "amd" else 0
-    total = ram_bytes + set_aside
-    gpu = known and _sold_with(known, total)
-    if not gpu:
-        gpu = _resized(found, known, total)
-        rule = memory_by_rule(gpu.memory_gb, found.vendor, unified=True)
-        gpu = gpu.model_copy(update=rule | {"unified_memory": True, "gpus_per_node": 1})
-    if not found.shared_bytes:
-        return gpu.model_copy(update={"note": None})
-    limit = max(set_aside, min(found.shared_bytes, ram_bytes))
-    return gpu.model_copy(update=unified_limits(gpu.memory_gb, limit) | {"memory_measured": True, "note": None})
-
-
-def _sold_with(known: Gpu, memory_bytes: int) -> Gpu | None:
-    """The size of this chip that reports so much memory. Its note on what the bare name means no longer applies."""
-    for gpu in sold_sizes(known):
-        if _MIN_REPORTED_SHARE <= memory_bytes / (gpu.memory_gb * GIB) <= _MAX_REPORTED_SHARE:
-            return gpu.model_copy(update={"note": None}) if gpu.name != chip_name(gpu) else gpu
-    return None
-
-
-def _resized(found: DetectedGpu, known: Gpu | None, memory_bytes: int) -> Gpu:
-    """A known chip with memory that it isn't sold with, or a device that we have no figures for."""
-    memory_gb = max(1, round(memory_bytes / GIB))
-    if not known:
-        return Gpu(name=found.name, vendor=found.vendor, memory_gb=memory_gb)
-    changes = {"name": f"{chip_name(known)} {memory_gb}GB", "memory_gb": float(memory_gb)}
-    return known.model_copy(update=changes | dict.fromkeys(("note", "dollars_per_hour", "price_source")))
 
 
 def _describe(gpus: list[Gpu], ram_gb: float | None, unused: list[str]) -> str:

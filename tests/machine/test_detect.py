@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from scraper.machine import gpu_tools
+from scraper.common.errors import UsageError
+from scraper.machine import gpu_tools, windows
 from scraper.machine.detect import Machine, detect_machine, local_hardware
 
 GIB = 2**30
@@ -14,14 +15,15 @@ GIB = 2**30
 
 @pytest.fixture
 def detect(tmp_path, monkeypatch):
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    for name in ("CUDA", "HIP", "ROCR"):
+        monkeypatch.delenv(f"{name}_VISIBLE_DEVICES", raising=False)
 
     def detect(outputs, system="Linux", ram_gib=62.5):
-        """An output is found by the tool's name, or by its last argument."""
+        """An output is found by the tool's last argument, or by its name."""
         monkeypatch.setattr("os.sysconf", {"SC_PHYS_PAGES": int(ram_gib * GIB) // 4096, "SC_PAGE_SIZE": 4096}.get)
 
         def run(command):
-            return outputs.get(command[0]) or outputs.get(command[-1], "")
+            return outputs.get(command[-1]) or outputs.get(command[0], "")
 
         return local_hardware(detect_machine(run, system=system, root=tmp_path))
 
@@ -148,13 +150,106 @@ def test_an_intel_mac_uses_its_cpu(detect):
     assert (hardware.gpus, hardware.description) == ([], "Found no GPU to use and 32 GiB of RAM.")
 
 
-def test_windows_names_its_cards(detect):
-    outputs = {
-        "(Get-CimInstance Win32_VideoController).Name": "Intel(R) UHD Graphics 770\r\nAMD Radeon RX 9070 XT\r\n",
-        "(Get-CimInstance Win32_ComputerSystem).TotalPhysicalMemory": "34078474240\r\n",
-    }
-    hardware = detect(outputs, "Windows")
-    assert (summary(hardware), hardware.ram_gb) == ([("RX 9070 XT", 15.5)], 31.7)
+def on_windows(*cards):
+    return {windows.GPUS_SCRIPT: "".join(f"{card}\r\n" for card in cards), windows.RAM_SCRIPT: "34078474240\r\n"}
+
+
+@pytest.mark.parametrize(
+    ("cards", "name"),
+    [
+        (["Intel(R) UHD Graphics 770|", "AMD Radeon RX 9070 XT|"], "RX 9070 XT"),
+        (["AMD Radeon(TM) 780M|8589934592", "AMD Radeon RX 9060 XT|17095983104"], "RX 9060 XT 16GB"),
+        (["Intel(R) Arc(TM) 140V GPU (16GB)|", "Intel(R) Arc(TM) A770 Graphics|17079205888"], "Arc A770 16GB"),
+    ],
+)
+def test_on_windows_a_card_has_the_memory_in_its_drivers_key(detect, cards, name):
+    hardware = detect(on_windows(*cards), "Windows")
+    assert (summary(hardware), hardware.ram_gb) == ([(name, 15.5)], 31.7)
+    assert "WSL" in hardware.gpus[0].no_vllm_reason
+
+
+@pytest.mark.parametrize(
+    ("outputs", "system"),
+    [
+        (on_windows("AMD Radeon RX 9060 XT|"), "Windows"),
+        (on_windows("AMD Radeon RX 580 Series|"), "Windows"),
+        (nvidia("NVIDIA H100 80GB HBM3, [Insufficient Permissions]"), "Linux"),
+    ],
+)
+def test_where_the_memory_cannot_be_told_it_asks(detect, outputs, system):
+    with pytest.raises(UsageError, match="can't tell how much memory it has; name it with --gpu"):
+        detect(outputs, system)
+
+
+@pytest.mark.parametrize(
+    ("outputs", "capability", "may_run_vllm"),
+    [
+        (nvidia("NVIDIA GeForce GTX 1080 Ti, 11264, 6.1"), 6.1, True),  # the capability then rules it out
+        (nvidia("NVIDIA GeForce GTX 1080 Ti, 11264"), None, False),
+        (rocm(("AMD Radeon RX 6700 XT", "gfx1031", 12 * GIB, GIB)), None, False),
+        (rocm(("AMD Radeon RX 6800", "gfx1030", 16 * GIB, GIB)), None, False),
+        (rocm(("AMD Radeon Graphics", "gfx1201", 32 * GIB, GIB)), None, True),
+    ],
+)
+def test_a_card_says_what_decides_whether_vllm_runs(detect, outputs, capability, may_run_vllm):
+    (gpu,) = detect(outputs).gpus
+    assert (gpu.compute_capability, gpu.no_vllm_reason is None) == (capability, may_run_vllm)
+
+
+def test_a_jetson_has_the_ram_that_the_system_leaves(detect, tmp_path):
+    hardware = detect(nvidia("Orin (nvgpu), [N/A], 8.7"), ram_gib=61.4)
+    assert (summary(hardware), hardware.gpus[0].unified_memory, hardware.ram_gb) == (
+        [("Orin (nvgpu)", 55.3)],
+        True,
+        None,
+    )
+    write(tmp_path, {"etc/nv_tegra_release": "# R35 (release), REVISION: 4.1"})
+    assert summary(detect({}, ram_gib=15)) == [("Jetson", 12)]
+
+
+@pytest.mark.parametrize("memory", ["81559", "[Insufficient Permissions]"])
+@pytest.mark.parametrize(("visible", "profile", "gb"), [("all", "3g.40gb", 40), ("MIG-b2", "1g.10gb", 10)])
+def test_a_mig_slice_has_its_share_of_the_card(detect, monkeypatch, memory, visible, profile, gb):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+    listing = (
+        "GPU 0: NVIDIA H100 80GB HBM3 (UUID: GPU-0a3f9c1e)\n"
+        "  MIG 3g.40gb     Device  0: (UUID: MIG-a1000000)\n"
+        "  MIG 1g.10gb     Device  1: (UUID: MIG-b2000000)\n"
+    )
+    (gpu,) = detect(nvidia(f"NVIDIA H100 80GB HBM3, {memory}, 9.0") | {"-L": listing}).gpus
+    assert (gpu.name, gpu.dollars_per_hour) == (f"H100 SXM MIG {profile}", None)
+    assert 0.85 * gb * GIB < gpu.memory_bytes < 0.95 * gb * GIB
+    assert gpu.bandwidth_gbs == pytest.approx(3350 * gb / 80, abs=0.1)
+
+
+TWO_RADEONS = rocm(("Radeon RX 7900 XTX", "gfx1100", 24 * GIB, GIB), ("Radeon RX 7800 XT", "gfx1101", 16 * GIB, GIB))
+
+
+@pytest.mark.parametrize(
+    ("settings", "names"),
+    [
+        ({"HIP": "1"}, ["RX 7800 XT"]),
+        ({"ROCR": "0"}, ["RX 7900 XTX"]),
+        ({"ROCR": "1,0", "HIP": "0"}, ["RX 7800 XT"]),
+        ({"HIP": "-1"}, []),
+    ],
+)
+def test_cards_hidden_from_rocm_are_not_counted(detect, monkeypatch, settings, names):
+    for name, value in settings.items():
+        monkeypatch.setenv(f"{name}_VISIBLE_DEVICES", value)
+    assert [gpu.name for gpu in detect(TWO_RADEONS).gpus] == names
+
+
+def test_a_uuid_among_different_radeons_is_not_guessed_at(detect, monkeypatch):
+    monkeypatch.setenv("ROCR_VISIBLE_DEVICES", "GPU-4b2c1a9f")
+    with pytest.raises(UsageError, match="which cards ROCR_VISIBLE_DEVICES names"):
+        detect(TWO_RADEONS)
+
+
+@pytest.mark.parametrize(("name", "target"), [("AMD Radeon Graphics", "gfx1103"), ("AMD Radeon 780M", "N/A")])
+def test_integrated_graphics_are_no_second_card_whatever_memory_is_set_aside(detect, name, target):
+    hardware = detect(rocm(("Radeon RX 7900 XTX", "gfx1100", 24 * GIB, GIB), (name, target, 8 * GIB, GIB)))
+    assert [gpu.name for gpu in hardware.gpus] == ["RX 7900 XTX"]
 
 
 @pytest.mark.parametrize(("limit", "ram_gb"), [("max", 62.5), (str(8 * GIB), 8)])

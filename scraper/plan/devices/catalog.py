@@ -65,6 +65,8 @@ class Gpu(JsonObject):
     """CUDA compute capability, or null for another vendor's or an unknown device."""
     native_formats: tuple[NumberFormat, ...] | None = None
     """The formats beside FP16 that it has matrix arithmetic for, or null if unknown."""
+    no_vllm_reason: str | None = None
+    """Why vLLM doesn't run on it, where the compute capability doesn't tell. Otherwise null."""
     gpus_per_node: int = Field(default=8, ge=1)
     """How many go in one machine."""
     dollars_per_hour: _Figure | None = None
