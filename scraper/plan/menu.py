@@ -6,14 +6,27 @@ from dataclasses import dataclass
 from scraper.estimate.encodings import RECIPES
 from scraper.estimate.weight_bits import HALF_BITS
 from scraper.plan.engine_facts import EngineFacts
+from scraper.plan.engines.support import fork_type
 from scraper.plan.model import Source
 from scraper.plan.weights.estimator import has_mxfp4_experts
-from scraper.plan.weights.published import KnownCopies, is_gguf_only, nearest_mix, number_type, usual_bits
+from scraper.plan.weights.published import (
+    KnownCopies,
+    is_gguf_only,
+    loads_as_published,
+    nearest_mix,
+    number_type,
+    usual_bits,
+)
 from scraper.records.same_model import original_of
+from scraper.schema.gguf import Variant
 from scraper.schema.record import Record
 
 MIN_BITS = 4
 _SCALE_BITS = 0.6  # what scales add to a weight at most
+_NEARLY_LOSSLESS_BITS = 6
+# The K and I types are more faithful at the same size.
+_SUPERSEDED = ("Q5_1", "Q5_0", "Q4_1", "Q4_0")
+_FOR_MXFP4_EXPERTS = ("MXFP4", "MXFP4_MOE", "Q8_0", "UD-Q4_K_XL", "Q4_K_M", "F16")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +34,7 @@ class MenuItem:
     quant: str | None  # None for the repository's own weights
     bits: float  # of most weights
     is_available: bool  # whether the engine's command works as it stands, with no file to make first
+    is_superseded: bool = False
 
 
 def menu(source: Source, engine: EngineFacts) -> list[MenuItem]:
@@ -32,7 +46,7 @@ def menu(source: Source, engine: EngineFacts) -> list[MenuItem]:
     for item in items:
         if item.quant is None or MIN_BITS <= item.bits <= max(widest, MIN_BITS + _SCALE_BITS):
             kept.setdefault(item.quant, item)
-    return sorted(kept.values(), key=lambda item: -item.bits)
+    return sorted(kept.values(), key=lambda item: (item.is_superseded, -item.bits))
 
 
 def _own_bits(record: Record) -> float:
@@ -61,14 +75,27 @@ def _checkpoint_items(source: Source, engine: EngineFacts) -> Iterator[MenuItem]
 def _gguf_items(source: Source, engine: EngineFacts) -> Iterator[MenuItem]:
     record = source.record
     copies = (KnownCopies(record) if _is_copy(record) else source.copies).gguf
+    # Of files with one name, the first is the one that a command loads.
+    files = {variant.name: variant for copy in reversed(copies) for variant in copy.variants}
+    usable = [each for each in files.values() if loads_as_published(each.files) and not fork_type(each.name)]
     if has_mxfp4_experts(record):
-        yield MenuItem("MXFP4", MIN_BITS, is_available=bool(copies))
+        # Every type keeps these experts as they are, and they are nearly all of the model.
+        name = next((name for name in _FOR_MXFP4_EXPERTS if any(each.name == name for each in usable)), None)
+        yield MenuItem(name or "MXFP4_MOE", MIN_BITS, is_available=bool(name))
         return
-    for variant in (variant for copy in copies for variant in copy.variants):
-        bits = 8 * variant.bytes / source.parameters
-        # A file's size orders it among the others, but a large embedding can make a 3-bit type look like 4 bits.
-        if (usual := usual_bits(nearest_mix(variant.name, bits))) >= MIN_BITS:
-            tie_break = min(bits, 2 * HALF_BITS) / 1000 if usual < HALF_BITS else 0
-            yield MenuItem(variant.name, usual + tie_break, is_available=True)
+    items = [_published_item(variant, source.parameters) for variant in usable]
+    if any(_NEARLY_LOSSLESS_BITS <= item.bits < HALF_BITS for item in items):
+        # Nobody can tell wider weights from these, and they take twice as long to read.
+        widest = next((item.bits for item in items if item.quant == "Q8_0"), HALF_BITS - 1)
+        items = [item for item in items if item.bits <= widest]
+    yield from items
     if not _is_copy(record):
-        yield from (MenuItem(name, usual_bits(name), bool(source.copies.likely_gguf(name))) for name in engine.quants)
+        yield from (MenuItem(name, usual_bits(name), is_available=False) for name in engine.quants)
+
+
+def _published_item(variant: Variant, parameters: int) -> MenuItem:
+    """A file's size orders it among those of its type, but a large embedding can make a 3-bit type look like 4 bits."""
+    bits = 8 * variant.bytes / parameters
+    mix = nearest_mix(variant.name, bits)
+    tie_break = min(bits, 2 * HALF_BITS) / 1000 if usual_bits(mix) < HALF_BITS else 0
+    return MenuItem(variant.name, usual_bits(mix) + tie_break, is_available=True, is_superseded=mix in _SUPERSEDED)

@@ -35,16 +35,11 @@ def test_a_published_file_is_planned_at_its_size_and_named_in_the_command():
     assert sizing.plan.command.startswith("llama-server -hf fan/model-GGUF:Q4_K_M ")
 
 
-def test_a_copy_known_only_by_its_id_is_named_but_its_size_stays_an_estimate():
-    record = with_copies(gguf("ggml-org"), gguf("unsloth"))
-    usual, further, rare = (size_record(record, gpu="h100", quant=name) for name in ("Q4_K_M", "Q6_K", "IQ2_S"))
-    assert (usual.weight_bytes_source, any("estimated" in note for note in usual.notes)) == ("quantized", True)
-    assert [each.plan.weights_id for each in (usual, further, rare)] == [
-        "ggml-org/model-GGUF",
-        "unsloth/model-GGUF",
-        None,
-    ]
-    assert any("llama-quantize" in warning for warning in rare.warnings)
+def test_no_command_names_a_file_that_we_have_not_seen():
+    sizing = size_record(with_copies(gguf("ggml-org", Q8_0=75), gguf("unsloth")), gpu="h100", quant="Q4_K_M")
+    assert (sizing.weight_bytes_source, sizing.plan.weights_id) == ("quantized", None)
+    assert any("unsloth/model-GGUF may have it" in note for note in sizing.notes)
+    assert any("llama-quantize" in warning for warning in sizing.warnings)
 
 
 def test_a_published_checkpoint_is_served_in_place_of_an_estimate():
@@ -66,6 +61,35 @@ def test_of_several_files_of_one_type_the_answer_says_which_it_took():
 def test_a_tag_that_several_files_have_gives_way_to_the_files_name():
     record = with_copies(gguf("fan", **{"Q4_K_M": 42.5, "UD-Q4_K_M": 43}))
     assert "--hf-file m-Q4_K_M.gguf" in size_record(record, gpu="h100", quant="Q4_K_M").plan.command
+
+
+@pytest.mark.parametrize("path", ["model_q4_0-it.gguf", "model-Q4_0-imatrix.gguf", "model-mtp-Q4_0.gguf"])
+def test_a_file_that_the_tag_would_not_find_is_named_in_full(path):
+    copy = Copy(id="fan/model-GGUF", format="gguf", variants=[Variant(name="Q4_0", bytes=40 * GB, files=[path])])
+    assert f"--hf-file {path} " in size_record(with_copies(copy), gpu="h100", quant="Q4_0").plan.command
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        ({"BF16": 16.1, "UD-Q8_K_XL": 10.6, "Q8_0": 8.5, "Q6_K": 6.6}, "Q8_0"),
+        ({"F16": 16.1, "Q6_K": 6.6}, "Q6_K"),
+        ({"F16": 16.1, "Q4_K_M": 4.9}, "F16"),
+        ({"Q4_1": 5.1, "Q4_K_M": 4.9, "Q4_0": 4.7}, "Q4_K_M"),
+        ({"MXFP4_MOE": 4.4, "Q5_K_M": 5.7}, "Q5_K_M"),
+        ({"Q4_0_8_8": 4.8, "Q4_0": 4.7}, "Q4_0"),
+    ],
+)
+def test_with_room_for_any_file_the_best_is_the_one_that_people_take(sizes, expected):
+    record = with_copies(gguf("fan", **sizes), record=samples.LLAMA_8B)
+    assert size_record(record, gpu="M4 Max 64GB", quant="best").precision == expected
+
+
+def test_the_best_is_not_a_file_in_parts_that_must_be_joined():
+    copy = gguf("fan", Q6_K=57.9)
+    parts = Variant(name="Q8_0", bytes=75 * GB, files=[f"m.Q8_0.gguf.part{number}of2" for number in (1, 2)])
+    record = with_copies(copy.model_copy(update={"variants": [*copy.variants, parts]}))
+    assert size_record(record, gpu="M4 Max 128GB", quant="best").precision == "Q6_K"
 
 
 @pytest.mark.parametrize(

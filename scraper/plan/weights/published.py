@@ -28,9 +28,7 @@ _LONGEST_FIRST = sorted(MIXES, key=len, reverse=True)
 _K_QUANT = re.compile(r"Q[2-8]_K")
 # These hold integers too, but are not what a server is given as int4 or int8.
 _OTHER_ENGINES = ("mlx", "bitsandbytes", "exl2", "exl3", "hqq", "gguf", "unknown")
-# What can be asked of a GGUF repository whose files are unknown: two types from anyone, and more from some accounts.
-_TYPES_OF_ALL = ("Q8_0", "Q4_K_M", "MXFP4_MOE")
-_FURTHER_TYPES, _ACCOUNTS_WITH_FURTHER_TYPES = ("Q6_K", "Q5_K_M", "Q3_K_M", "Q2_K"), ("unsloth", "bartowski")
+_SHARD = re.compile(r".+-\d{5}-of-\d{5}\.gguf")
 
 
 class Relatives:
@@ -57,7 +55,7 @@ def known_name(quant: str, *, means_gguf: bool = False) -> str | None:
 
 def usual_bits(mix: str) -> float:
     """What most weights take in one of llama.cpp's types."""
-    weights, size = BLOCKS[MIXES[mix].usual]
+    weights, size = BLOCKS[MIXES[mix].experts or MIXES[mix].usual]
     return 8 * size / weights
 
 
@@ -114,17 +112,12 @@ class KnownCopies:
     @cached_property
     def gguf(self) -> list[Copy]:
         """Those with GGUF files, the record's own first. Of some, only the id is known."""
+        own, gated = _as_gguf_copy(self.record), {copy.id for copy in self.relatives if copy.gated}
         related = (with_whole_files(copy, self.record) for copy in map(_as_gguf_copy, self.relatives) if copy)
-        recorded = filter(None, (_as_gguf_copy(self.record), *related))
-        return [*recorded, *(copy for copy in self.listed if copy.format == "gguf")]
-
-    def likely_gguf(self, mix: str) -> Copy | None:
-        """One of which only the id is known, and that is likely to have this type."""
-        for copy in self.gguf:
-            has_further = mix in _FURTHER_TYPES and publisher_of(copy.id) in _ACCOUNTS_WITH_FURTHER_TYPES
-            if not copy.variants and (mix in _TYPES_OF_ALL or has_further):
-                return copy
-        return None
+        others = [*filter(None, related), *(copy for copy in self.listed if copy.format == "gguf")]
+        # A gate stops the download, and without a projector the model can't see.
+        others.sort(key=lambda copy: (copy.id in gated, not copy.projector_bytes))
+        return [own, *others] if own else others
 
     def checkpoint(self, name: str) -> Record | None:
         """The record itself if it is of that kind, or else the best copy that is."""
@@ -147,6 +140,11 @@ def _as_gguf_copy(record: Record) -> Copy | None:
     return Copy(
         id=record.id, format="gguf", variants=variants, projector_bytes=record.projector_bytes, revision=record.revision
     )
+
+
+def loads_as_published(files: Sequence[str]) -> bool:
+    """Whether it is one GGUF file or llama.cpp's own shards, and not parts that must be joined or renamed."""
+    return files[0].endswith(".gguf") if len(files) == 1 else all(map(_SHARD.fullmatch, files))
 
 
 def variants_of_type(copy: Copy, names: tuple[str, ...]) -> list[Variant]:

@@ -35,6 +35,7 @@ from scraper.schema.record import Record
 
 _HALF_NAMES = ("F16", "BF16")
 _TAG = re.compile(r"[A-Za-z][\w-]*", re.ASCII)
+_NOT_A_MODEL = re.compile(r"imatrix|mmproj|mtp-|dflash-|eagle3-|dspark-")
 _WIDE_FROM, _NARROW_BELOW = 24, 14  # mean bits
 
 
@@ -138,7 +139,7 @@ def _quantised(estimator: WeightEstimator, quant: str, means_gguf: bool) -> Weig
     record, name = estimator.record, known_name(quant, means_gguf=means_gguf)
     spellings = (quant, name or quant)
     # Some names are both a checkpoint's and a GGUF file's.
-    if name in ("mxfp4", "MXFP4_MOE") and means_gguf and record.architecture == "moe":
+    if name == "MXFP4_MOE" or (name == "mxfp4" and means_gguf and record.architecture == "moe"):
         name, spellings = "MXFP4_MOE", ("MXFP4", "MXFP4_MOE")
     if name in RECIPES and (checkpoint := estimator.copies.checkpoint(name)):
         return _as_published(estimator, checkpoint)
@@ -206,8 +207,6 @@ def _variant(estimator: WeightEstimator, copy: Copy, variant: Variant) -> Weight
     label, loaded = printable(variant.name, 60), round(variant.bytes / surplus)
     sentence = f"The weights are the {label} published in {printable(copy.id)}, at the size of its files."
     mix = nearest_mix(variant.name, 8 * loaded / (estimator.parameters or loaded))
-    # Its downloader takes the first file with the tag in its path.
-    namesakes = [each for each in copy.variants if variant.name.lower() in "".join(each.files).lower()]
     return Weights(
         stored_bytes=variant.bytes,
         loaded_bytes=loaded,
@@ -219,26 +218,33 @@ def _variant(estimator: WeightEstimator, copy: Copy, variant: Variant) -> Weight
         repository=copy.id,
         revision=copy.revision,
         files=tuple(variant.files),
-        tag=variant.name if namesakes == [variant] and _TAG.fullmatch(variant.name) else None,
+        tag=_tag(copy, variant),
         projector_bytes=copy.projector_bytes or 0,
     )
 
 
+def _tag(copy: Copy, variant: Variant) -> str | None:
+    """What makes `-hf` take this file and no other: `find_best_model` in llama.cpp's common/download.cpp."""
+    tag, path = variant.name, next(iter(variant.files), "")
+    if not _TAG.fullmatch(tag) or _NOT_A_MODEL.search(path.rpartition("/")[2]):
+        return None
+    is_found = re.search(rf"(^|[-./]){tag}[.-]", path, re.IGNORECASE)
+    # It takes the first that matches, and older versions don't look at what precedes the tag.
+    matches = re.compile(rf"{tag}[.-]", re.IGNORECASE).search
+    namesakes = [each for each in copy.variants if any(map(matches, each.files))]
+    return tag if is_found and namesakes == [variant] else None
+
+
 def _estimated_gguf(estimator: WeightEstimator, name: str) -> Weights:
-    copy = estimator.copies.likely_gguf(name)
-    lack = f"The files of {printable(copy.id)} are unknown" if copy else f"No published {name} is known"
-    sentence = f"{lack}, so the size of {name} is estimated from llama.cpp's mix of types{_caveat(estimator)}."
-    encoders = sum(block.parameters for block in estimator.shapes.architecture.towers)
-    if copy:
-        sentence += " Such a repository usually has that type."
-    if encoders:
+    sentence = (
+        f"No published {name} is known, so its size is estimated from llama.cpp's mix of types{_caveat(estimator)}."
+    )
+    if unlisted := next((copy for copy in estimator.copies.gguf if not copy.variants), None):
+        sentence += f" {printable(unlisted.id)} may have it, and a refresh of the dataset lists its files."
+    if estimator.shapes.architecture.towers:
         sentence += " The vision or audio encoders are in a further file."
     weights = estimator.estimate(estimator.gguf_bits(name), "quantized", name, sentence, _gguf(name))
-    stored = weights.loaded_bytes and round(weights.loaded_bytes * estimator.gguf_surplus)
-    if copy is None:
-        return weights._replace(stored_bytes=stored)
-    projector, tag = encoders * HALF_BITS // 8, name.removesuffix("_MOE")
-    return weights._replace(stored_bytes=stored, repository=copy.id, tag=tag, projector_bytes=projector)
+    return weights._replace(stored_bytes=weights.loaded_bytes and round(weights.loaded_bytes * estimator.gguf_surplus))
 
 
 def _recipe(estimator: WeightEstimator, name: str) -> Weights:
