@@ -15,6 +15,7 @@ from scraper.common.quantities import read_count
 from scraper.dataset.locate import open_dataset
 from scraper.dataset.read import without_collecting_garbage
 from scraper.estimate.parameters import count_parameters
+from scraper.plan.abilities import CODING_CONTEXT
 from scraper.plan.answers import Comparison, Sizing
 from scraper.plan.compare import Prices, compare_requests, requests_for
 from scraper.plan.devices.catalog import Gpu
@@ -30,6 +31,7 @@ from scraper.schema.record import Dataset, Record
 
 _log = logging.getLogger("scraper")
 _GPU_FIGURES = ("gpu_memory_gb", "gpu_bandwidth_gbs", "gpu_tflops")
+_LENGTHS = ("context", "input_tokens", "output_tokens")
 _NAME_AND_QUANT = re.compile(r"(?P<name>.{2,}):(?P<quant>[A-Za-z0-9][\w.-]{0,99})")
 
 
@@ -80,14 +82,19 @@ def fit(
     license: str | Sequence[str] = (),
     publisher: str | Sequence[str] = (),
     kind: str | None = None,
+    task: str | None = None,
+    commercial: bool = False,
     sort: str | None = None,
     limit: int | str | None = None,
     **options: OptionValue,
 ) -> Shortlist:
     """The models of a dataset that run on this hardware, by default this machine's."""
     is_described = gpu is not None or any(value for name, value in options.items() if name in _GPU_FIGURES)
+    kind, task = (str(name).strip().lower() if name else None for name in (kind, task))
+    filters = Filters(_names(license), _names(publisher), kind, task, commercial)
+    if task == "coding" and all(options.get(name) is None for name in _LENGTHS):
+        options["context"] = CODING_CONTEXT
     request = Request.of(_with_this_machine(options | {"gpu": gpu if is_described else "auto"}))
-    filters = Filters(_names(license), _names(publisher), kind.lower() if kind else None)
     rows = None if limit is None else read_count(limit, "--limit", least=0) or None
     records = (dataset if isinstance(dataset, Dataset) else load_dataset(dataset)).models
     with without_collecting_garbage():

@@ -87,6 +87,10 @@ def fit(
         list[str] | None, Option("--publisher", metavar="NAME", help="Such as Qwen. Repeatable.")
     ] = None,
     kind: Annotated[list[str] | None, Option(metavar="dense|moe", help="Only this kind of model.")] = None,
+    task: Annotated[
+        list[str] | None, Option(metavar="NAME", help="chat, coding (at 32k by default), vision, tools or reasoning.")
+    ] = None,
+    commercial: Annotated[bool, Option("--commercial", help="Only licences that let a business use it.")] = False,
     sort: Annotated[
         list[str] | None, Option(metavar="KEY", help="recommended, size, speed, context, downloads or date.")
     ] = None,
@@ -105,6 +109,8 @@ def fit(
         license=licenses or (),
         publisher=publishers or (),
         kind=only("--kind", kind),
+        task=only("--task", task),
+        commercial=commercial,
         sort=only("--sort", sort),
         limit=only("--limit", limit) or (None if as_json else _ROWS),
         dataset=only("--dataset", dataset),

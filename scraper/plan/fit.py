@@ -9,6 +9,7 @@ from scraper.common.errors import CensusError, UsageError
 from scraper.common.ids import key_of, publisher_of
 from scraper.common.text import printable
 from scraper.common.units import to_billions
+from scraper.plan.abilities import TASKS, abilities_of, why_no_instructions
 from scraper.plan.advice import hardware_warnings, model_warnings
 from scraper.plan.choose import Attempt, choose
 from scraper.plan.core.candidate import Candidate
@@ -25,7 +26,7 @@ from scraper.plan.weights.published import Relatives
 from scraper.plan.weights.select import UnknownQuantError
 from scraper.records.same_model import original_of
 from scraper.schema.base import JsonObject
-from scraper.schema.record import Record
+from scraper.schema.record import CommercialUse, Record
 
 KINDS = ("dense", "moe")
 
@@ -41,6 +42,10 @@ class Runnable(JsonObject):
     """Parameters that one token uses."""
     license: str | None
     """Its licence."""
+    commercial_use: CommercialUse | None
+    """As in its record."""
+    abilities: list[str]
+    """Those of `chat`, `tools`, `reasoning`, `vision` and `code` that it is known to have, or `base`."""
     context: int
     """Tokens in each sequence."""
     max_context: int | None
@@ -78,7 +83,7 @@ class Runnable(JsonObject):
     coarse: bool
     """As in a plan."""
     warnings: list[str]
-    """About the count, the context, the weights' format and a limit that must be raised."""
+    """About base models, the count, the context, the weights' format and a limit that must be raised."""
 
 
 class Shortlist(JsonObject):
@@ -101,7 +106,8 @@ class Shortlist(JsonObject):
     command: str | None
     """Downloads and starts the first model whose files exist."""
     left_out: dict[str, int]
-    """By `filtered`, `short` context, `too_large`, `too_slow`, `unloadable`, `invalid_layout`, `unknown`, `copy`."""
+    """By `filtered`, `short` context, `too_large`, `too_slow`, `unloadable`, `invalid_layout`, `unknown`, `copy`, or
+    `no_download` for those that would run with weights that nobody is known to publish."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,10 +117,17 @@ class Filters:
     licenses: Sequence[str] = ()
     publishers: Sequence[str] = ()
     kind: str | None = None
+    task: str | None = None
+    commercial: bool = False
 
     def __post_init__(self) -> None:
         if self.kind not in (None, *KINDS):
             raise UsageError(f"the kind must be {' or '.join(KINDS)}, not '{printable(str(self.kind), 60)}'")
+        if self.task not in (None, *TASKS):
+            raise UsageError(f"--task must be one of {', '.join(TASKS)}, not '{printable(str(self.task), 60)}'")
+
+    def suit(self, abilities: list[str]) -> bool:
+        return self.task is None or TASKS[self.task](abilities)
 
     def admit(self, record: Record) -> bool:
         # An override of `license` corrects what the repository names.
@@ -124,6 +137,8 @@ class Filters:
             (not self.licenses or any(name in self.licenses for name in licenses))
             and (not self.publishers or publisher_of(record.id) in self.publishers)
             and self.kind in (None, record.architecture)
+            and (not self.task or self.suit(abilities_of(record)))
+            and (not self.commercial or record.commercial_use in ("yes", "conditional"))
         )
 
 
@@ -132,6 +147,10 @@ class _Found:
     record: Record
     attempt: Attempt
     candidate: Candidate
+
+    @property
+    def abilities(self) -> list[str]:
+        return abilities_of(self.record, self.attempt.model.weights, text_only=self.attempt.request.text_only)
 
 
 # Each sorts downwards, after the usual order.
@@ -150,6 +169,8 @@ def shortlist(
 ) -> Shortlist:
     if (order := SORT_KEYS.get((sort or "recommended").lower())) is None:
         raise UsageError(f"--sort must be one of {', '.join(SORT_KEYS)}, not '{printable(str(sort), 60)}'")
+    if filters.task == "vision" and request.text_only:
+        raise UsageError("--text-only leaves out the encoders that --task vision needs; give one of the two")
     hardware = request.hardware
     for card in hardware.cards if request.has_targets else ():
         if not card.bandwidth_gbs or (request.max_ttft and not card.bf16_tflops):
@@ -159,7 +180,9 @@ def shortlist(
     request = replace(request, given_hardware=replace(hardware, count=count), quant=quant)
     admitted = list(filter(filters.admit, records))
     found, left_out = _try_all(admitted, Relatives(records), request)
-    left_out["filtered"] = len(records) - len(admitted)
+    suited = [each for each in found if not filters.task or filters.suit(each.abilities)]
+    left_out["filtered"] = len(records) - len(admitted) + len(found) - len(suited)
+    found = suited
 
     ranking = Ranking(records)
     found.sort(key=lambda each: _usual_order(each, ranking))
@@ -225,17 +248,23 @@ def _try(record: Record, relatives: Sequence[Record], request: Request) -> _Foun
         return "unloadable"
     if attempt.best is None:
         return "too_large"
-    return "too_slow" if attempt.best.shortfall > 1 else _Found(record, attempt, attempt.best)
+    if attempt.best.shortfall > 1:
+        return "too_slow"
+    is_wanted = request.quant != BEST or weights_id(attempt)
+    return _Found(record, attempt, attempt.best) if is_wanted else "no_download"
 
 
 def _row(found: _Found) -> Runnable:
     record, model, candidate = found.record, found.attempt.model, found.candidate
     layout, context, longest = candidate.layout, candidate.lengths.context, candidate.max_context()
+    warnings = [*model_warnings(model, context), *found.attempt.verdict.warnings, *hardware_warnings(candidate)]
     return Runnable(
         id=record.id,
         parameters_billion=record.parameters_billion or to_billions(model.parameters),
         active_parameters_billion=record.active_parameters_billion,
         license=record.license,
+        commercial_use=record.commercial_use,
+        abilities=found.abilities,
         context=context,
         max_context=None if longest == MAX_COUNT else longest,
         quant=model.quant or PUBLISHED,
@@ -254,5 +283,5 @@ def _row(found: _Found) -> Runnable:
         speed=candidate.speed,
         spare_bytes_per_gpu=candidate.usage.spare_bytes,
         coarse=model.is_coarse,
-        warnings=[*model_warnings(model, context), *found.attempt.verdict.warnings, *hardware_warnings(candidate)],
+        warnings=[*filter(None, [why_no_instructions(record)]), *warnings],
     )

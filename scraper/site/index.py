@@ -5,6 +5,7 @@ from typing import Literal
 
 from scraper.common.times import parse_moment
 from scraper.records.headline import clashing_headline, far_apart, pick_reference
+from scraper.records.same_model import original_of, true_copies
 from scraper.schema.hardware import Memory
 from scraper.schema.listings import Caveat, Caveats, IndexEntry
 from scraper.schema.record import Record
@@ -47,7 +48,7 @@ def index_entry(record: Record, file: str, *, has_history: bool) -> IndexEntry:
         bits=quantization.bits if quantization else None,
         variant_mb={variant.name: -(-round(variant.bytes * scale) // 1_000_000) for variant in record.variants},
         copy_formats=_copy_formats(record),
-        quantized_from=record.base_model if record.base_model_relation == "quantized" else None,
+        quantized_from=original_of(record),
         license=license,
         other_licenses=[name for name in dict.fromkeys((record.license, *named)) if name and name != license],
         gated=bool(record.gated),
@@ -83,8 +84,9 @@ def _recurrent_layers(record: Record) -> Literal["some", "all"] | None:
 
 
 def _copy_formats(record: Record) -> list[str]:
-    widths = (_GGUF_WIDTH.search(variant.name) for copy in record.copies for variant in copy.variants)
-    formats = {copy.format for copy in record.copies if copy.format}
+    copies = true_copies(record)
+    widths = (_GGUF_WIDTH.search(variant.name) for copy in copies for variant in copy.variants)
+    formats = {copy.format for copy in copies if copy.format}
     return sorted(formats | {f"{width[1]}-bit" for width in widths if width})
 
 

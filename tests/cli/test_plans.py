@@ -70,7 +70,7 @@ def test_fit_and_size_give_one_answer(census, options):
 def test_fit_prints_for_a_person_and_needs_only_a_memory_size(census):
     lines = census.run("fit", "--gpu-memory-gb", 24, "--context", "16k").out.splitlines()
     assert lines[0] == "3 models run on 1 x custom GPU for 1 user at 16,384 tokens."
-    assert ["acme/long-6b", "5.93B", "16-bit", "unknown", "32k", "gemma", "vLLM"] in [line.split() for line in lines]
+    assert "acme/long-6b 5.93B unknown 16-bit ! unknown 32k gemma + vLLM" in [" ".join(line.split()) for line in lines]
     assert "Left out: 1 too large, 1 with a limit below the context." in lines
     sizing = scraper.size("acme/long-6b", gpu_memory_gb=24)
     assert (sizing.fit.fits, sizing.bounds) == (True, None)

@@ -31,7 +31,8 @@ def test_choosing_a_device_filters_at_once_for_one_card(page, site):
     assert LLAMA_70B not in listed(page)
     assert "fit 1 × RTX 4090" in text(page.locator(".tally"))
     page.get_by_label("How many").fill("2")
-    assert LLAMA_70B in listed(page)
+    assert LLAMA_70B not in listed(page)
+    assert "with no known download that fits" in text(page.locator(".tally"))
     page.get_by_label("or memory").fill("4 GB")
     assert address(page) == "?gpu_memory_gb=4&gpus=2"
     assert PHI not in listed(page)
@@ -41,12 +42,14 @@ def test_choosing_a_device_filters_at_once_for_one_card(page, site):
 
 def test_a_row_has_the_best_precision_that_fits_and_published_ones_come_first(page, site):
     # At 2K this model's cache is 1.1 GB. Its Q6_K would be 5.5 GB, but nobody publishes one, and Q2_K is below 4 bits.
-    for memory, expected in [(24, "BF16 13.5 GB"), (11, "Q8_0 7.16 GB"), (8.5, "UD-Q4_K_XL 4.3 GB")]:
+    for memory, expected in [(24, "Q8_0 7.16 GB"), (11, "Q8_0 7.16 GB"), (8.5, "UD-Q4_K_XL 4.3 GB")]:
         visit(page, site, gpu_memory_gb=memory, context="2k")
         assert cell(page, BASE, "weights") == f"{expected} from {GGUF}"
     show(page, gpu_memory_gb=5, context="2k")
     assert BASE not in listed(page)
     show(page, gpu="M4 Max 36GB")
+    assert PHI not in listed(page)
+    show(page, gpu="M4 Max 36GB", quant="Q8_0")
     assert cell(page, PHI, "weights").startswith("Q8_0 ≈")
     assert cell(page, PHI, "weights").endswith("GB hypothetical")
     show(page, gpu="H100", quant="bf16")

@@ -317,7 +317,7 @@ def test_copies_without_a_record_are_linked(page, publish):
 
 def test_best_that_fits_takes_the_fewest_gpus_and_tries_every_engine(page, site):
     visit(page, site, model=QWEN, gpu="4090")
-    assert verdict(page).startswith("It takes 1 × RTX 4090Q4_K_M")
+    assert verdict(page).startswith("It takes 1 × RTX 4090UD-Q4_K_XL")
     show(page, gpu="H100", gpus=8, q=KIMI)
     assert KIMI in listed(page)
 

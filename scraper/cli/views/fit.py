@@ -11,6 +11,7 @@ from scraper.plan.fit import Runnable, Shortlist
 _COLUMNS = {
     "Model": "<",
     "Size": ">",
+    "Does": "<",
     "Weights": "<",
     "Tokens/s": ">",
     "Context": ">",
@@ -25,6 +26,7 @@ _LEFT_OUT = {
     "unloadable": "that the engine can't load there",
     "invalid_layout": "for which that layout is invalid (`size` names the rule)",
     "unknown": "of unknown size or cache",
+    "no_download": "with no known download that fits (--quant Q4_K_M or the like lists them)",
     "copy": "as quantised copies of a listed model",
 }
 _MARKS = {
@@ -32,6 +34,15 @@ _MARKS = {
     "~": "Coarse: the record has totals, not layers.",
     "!": "There is a warning, which `size` gives.",
 }
+_LETTERS = {"tools": "T", "reasoning": "R", "vision": "V", "code": "C"}
+_ABILITIES = {
+    "tools": "T calls tools",
+    "reasoning": "R reasons",
+    "vision": "V takes images",
+    "code": "C is tuned for code",
+    "base": "a base model won't follow instructions",
+}
+_CONDITIONAL = "+ The licence sets conditions on commercial use, so read it."
 
 
 def shortlist_lines(shortlist: Shortlist) -> Iterator[str]:
@@ -46,6 +57,10 @@ def shortlist_lines(shortlist: Shortlist) -> Iterator[str]:
     if speed := next((model.speed for model in models if model.speed), None):
         request = f"{speed.input_tokens:,} tokens in and {speed.output_tokens:,} out"
         yield f"Speeds are expected for each user, with {request}. The context is the longest that fits."
+    if legend := [text for name, text in _ABILITIES.items() if any(name in model.abilities for model in models)]:
+        yield f"Does: {', '.join(legend)}."
+    if any(model.commercial_use == "conditional" for model in models):
+        yield _CONDITIONAL
     marks = "".join(map(_marks, models))
     yield from (f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in marks)
     if reasons := [f"{shortlist.left_out[key]:,} {why}" for key, why in _LEFT_OUT.items() if key in shortlist.left_out]:
@@ -68,12 +83,18 @@ def _row(model: Runnable) -> tuple[str, ...]:
     return (
         model.id,
         show_billions(model.parameters_billion),
+        _abilities(model),
         f"{model.precision} {_marks(model)}".rstrip(),
         rounded(model.speed.tokens_per_second_per_user.expected) if model.speed else "unknown",
         "any" if model.max_context is None else _short_context(model.max_context),
-        printable(model.license or "unknown", 24),
+        printable(model.license or "unknown", 24) + (" +" if model.commercial_use == "conditional" else ""),
         describe_setup(model),
     )
+
+
+def _abilities(model: Runnable) -> str:
+    kind = [name for name in ("base", "chat") if name in model.abilities]
+    return " ".join([*kind, "".join(_LETTERS.get(name, "") for name in model.abilities)]).strip() or "unknown"
 
 
 def _short_context(tokens: int) -> str:

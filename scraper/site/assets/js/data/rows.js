@@ -15,6 +15,7 @@ export const MISSES = {
   short: [(model) => `Its context ends at ${tokens(contextLimit(model))}`, "with a shorter context"],
   unloadable: [() => "No engine starts it here", "that no engine starts here"],
   unpublished: [() => "Not offered at this precision", "not offered at this precision"],
+  no_download: [() => "No known download fits", "with no known download that fits"],
   unknown: [() => "Memory unknown", "of unknown memory"],
   unknown_context: [() => "Context unknown", "of unknown context"],
 };

@@ -1,0 +1,82 @@
+"""The commands that the shipped dataset can print name real files, and `size` gives again what `fit` lists."""
+
+import json
+import re
+import shlex
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+import scraper
+from scraper.common.errors import CensusError
+from scraper.estimate.gguf_mix import MIXES
+from scraper.plan.choose import choose
+from scraper.plan.engines.llama_cpp import command, must_be_made
+from scraper.plan.model import Source
+from scraper.plan.request import Request
+from scraper.plan.weights.published import Relatives
+from tests.plan.samples import LLAMA_8B
+
+CHECKOUT = Path(__file__).parents[2]
+REAL_FILES = CHECKOUT.parent / "shared/corpus/hub/gguf-files.json"
+
+
+@cache
+def shipped():
+    return scraper.load_dataset(CHECKOUT / "data/models.json")
+
+
+def file_for(words, paths):
+    """What llama-server loads, as `common_download_get_hf_plan` in llama.cpp's common/download.cpp decides."""
+    options = dict(zip(words[1:5:2], words[2:6:2], strict=True))
+    if "--hf-file" in options:
+        return options["--hf-file"] if options["--hf-file"] in paths else None
+    for path in sorted(paths):
+        is_side_file = re.search("imatrix|mmproj|mtp-|dflash-|eagle3-|dspark-", path.rpartition("/")[2])
+        is_later_shard = re.search(r"-(?!00001)\d{5}-of-\d{5}\.gguf$", path)
+        has_tag = re.search(f"(^|[-./]){options['-hf'].partition(':')[2]}[.-]", path, re.IGNORECASE)
+        if has_tag and path.endswith(".gguf") and not (is_side_file or is_later_shard):
+            return path
+    return None
+
+
+def downloadable_models():
+    relatives = Relatives(shipped().models)
+    for record in shipped().models:
+        try:
+            source = Source(record, relatives.of(record))
+        except CensusError:
+            continue
+        published = [variant.name for copy in source.copies.gguf for variant in copy.variants]
+        models = (source.model(name, wants_gguf=True) for name in {None, *published, *MIXES} if published)
+        yield from (model for model in models if not must_be_made(model))
+
+
+@pytest.mark.skipif(not REAL_FILES.exists(), reason="the Hub's real file lists, in ../shared/corpus, are absent")
+def test_every_gguf_command_loads_the_file_that_was_planned():
+    real = {name.lower(): paths for name, paths in json.loads(REAL_FILES.read_bytes()).items()}
+    # A command's files don't depend on the plan, so one plan serves for all.
+    plan = choose(Source(LLAMA_8B), Request.of({"gpu": "H100", "quant": "Q4_K_M"})).best
+    models, wrong = list(downloadable_models()), []
+    for model in models:
+        words = shlex.split(command(model, plan))
+        loaded = file_for(words, real[words[2].partition(":")[0].lower()]) or ""
+        # Some publish one file both whole and in shards.
+        if re.sub(r"-00001-of-\d+", "", loaded) != re.sub(r"-00001-of-\d+", "", model.weights.files[0]):
+            wrong.append((words[1:5], loaded))
+    assert len(models) > 4000
+    assert wrong == []
+
+
+@pytest.mark.parametrize(
+    "hardware", [{"gpu": "RTX 4070", "ram_gb": 64}, {"gpu": "M4 Max 64GB"}, {"gpu": "H100", "gpus": 1}], ids=str
+)
+def test_every_row_of_fit_can_be_downloaded_and_is_given_again_by_size(hardware):
+    rows = scraper.fit(dataset=shipped(), **hardware).models
+    assert len(rows) > 100
+    assert any(row.precision.upper() == "MXFP4" for row in rows)
+    for row in rows:
+        sizing = scraper.size(row.id, dataset=shipped(), quant=row.quant, engine=row.engine, **hardware)
+        again = sizing.precision, sizing.plan.weights_id, sizing.plan.spare_bytes_per_gpu, sizing.speed
+        assert again == (row.precision, row.weights_id or "no download", row.spare_bytes_per_gpu, row.speed), row.id
