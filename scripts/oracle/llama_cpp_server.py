@@ -79,11 +79,8 @@ def check(name: str, hub: LoopbackHub, scratch: Path, options: argparse.Namespac
     environment = {"PATH": os.environ["PATH"], "HOME": str(scratch), "HF_ENDPOINT": hub.url, "LLAMA_ARG_THREADS": "1"}
     arguments = [sys.executable, "-m", "scraper", "size", repository, *WORKLOAD, "--json"]
     plan = json.loads(subprocess.run(arguments, env=environment, stdout=subprocess.PIPE, check=True).stdout)["plan"]
-    printed = (
-        re.sub(r" --(cache-ram|ctx-checkpoints) \d+", "", plan["command"]) if options.defaults else plan["command"]
-    )
-    program, *words = shlex.split(printed)
-    print(printed)
+    program, *words = shlex.split(plan["command"])
+    print(plan["command"])
     with serving([str(options.programs / program), *words], environment, scratch / "log") as (client, process):
         question = {"messages": [{"role": "user", "content": "What is the capital of France?"}], "temperature": 0}
         reply = client.post("/v1/chat/completions", json=question | ({"max_tokens": 16} if expected else ONE_LETTER))
@@ -106,7 +103,6 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--programs", type=Path, required=True, help="the folder of llama.cpp's programs")
     parser.add_argument("--prompts", type=int, default=50)
-    parser.add_argument("--defaults", action="store_true", help="leave out our limits on what it keeps of prompts")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, LoopbackHub() as hub:
         hub.interfere = list_branches
