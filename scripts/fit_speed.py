@@ -1,6 +1,6 @@
 """Fit the speed model's constants to public measurements, and print its errors on sources that it was not fitted to.
 
-It needs `pip install .[speed]`, and the files that `python -m scripts.accuracy speed` downloads.
+It needs `pip install .[speed]`, and the files that `python -m scripts.accuracy speed later rates` downloads.
 """
 
 import argparse
@@ -43,14 +43,20 @@ GUESSES = {
         "sequence_us": (10, 1, ANY),  # for sampling and scheduling one sequence
         "start_layer_us": (400, 0.7, ANY),  # for each layer, once for each request
         "queue_share": (0.8, 0.5, 1),  # prompts ahead of a new one, over the logarithm of the running sequences
+        "wave_power": (0.4, 0.7, 1),  # of the prompts that fit in a step, for how many arrive together
         "fabric_us": (5, 0.5, ANY),  # an all-reduce over NVLink or xGMI, for each doubling of the GPUs
         "link_share": (0.6, 0.3, 1),  # of a link's bandwidth
         "pcie_us": (15, 0.5, ANY),  # and over PCIe
     },
-    "vllm geforce": {"link_share": (0.3, 0.7, 1)},
+    "vllm geforce": {"link_share": (0.3, 0.7, 1), "peak_share": (0.8, 0.3, 1)},
     "vllm hopper": {"min_tokens": (32, 0.5, ANY)},  # its matrix instructions take many rows at once
     "vllm blackwell": {"layer_us": (40, 0.5, ANY)},
-    "vllm amd": {"bandwidth_share": (0.7, 0.2, 1), "peak_share": (0.4, 0.4, 1)},
+    "vllm amd": {
+        "bandwidth_share": (0.7, 0.2, 1),
+        "peak_share": (0.4, 0.4, 1),
+        "expert_share": (0.55, 0.7, 1),  # ROCm's default kernels for experts are its own
+        "expert_layer_us": (20, 1, ANY),
+    },
     "llama.cpp": {
         "bandwidth_share": (0.9, 0.1, 1),
         "layer_us": (60, 0.5, ANY),
@@ -86,6 +92,8 @@ SPREADS = {
 TABLE_OF_KIND = {"serving": "default", "local": "llama.cpp", "offload": "llama.cpp cpu"}
 TYPICAL_ERROR = 0.15  # beyond this, an error counts by its size and not by its square
 RULE_SHARE = 0.55
+MAX_TIMED_LOAD = 0.99
+PARTS = ("speed", "later", "rates")
 
 
 @dataclass(frozen=True)
@@ -95,7 +103,18 @@ class Run:
 
     def predict(self, constants: Constants) -> speed.Prediction:
         plan = self.candidate
-        return speed.predict(plan.placement, plan.replicas, plan.users, plan.max_sequences, plan.lengths, constants)
+        replica = speed.Replica(plan.placement, plan.max_sequences, plan.lengths, constants)
+        if plan.rate:
+            # A run that was timed did keep up, so it is scored as near the limit if we expect that it wouldn't.
+            return replica.at_rate(min(plan.rate / plan.replicas, MAX_TIMED_LOAD * replica.max_rate))
+        each = max(1, plan.users / plan.replicas)
+        expected = replica.for_users(each)
+        return expected._replace(tokens_per_second=expected.tokens_per_second * plan.users / each)
+
+    def keeps_up(self, constants: Constants) -> bool:
+        plan = self.candidate
+        replica = speed.Replica(plan.placement, plan.max_sequences, plan.lengths, constants)
+        return (plan.rate or 0) < plan.replicas * replica.max_rate
 
     def rule_of_thumb(self) -> float:
         """0.55 x bandwidth / active bytes. Tensor parallelism adds bandwidths, and the host has its own."""
@@ -117,6 +136,9 @@ class Measurements:
         self.value = np.array([value for _, _, value in figures])
         self.kind = np.array([run.row["kind"] for run, _, _ in figures])
         self.source = np.array([run.row["group"] for run, _, _ in figures])
+        self.part = np.array([run.row["part"] for run, _, _ in figures])
+        self.is_cached = np.array([bool(run.row["options"].get("cached_tokens")) for run, _, _ in figures])
+        self.is_at_rate = np.array(["rate" in run.row["options"] for run, _, _ in figures]) & ~self.is_cached
         self.rule_errors = np.log([run.rule_of_thumb() for run, _, _ in figures] / self.value)
         # A large source counts for less than its number of figures. Engines get faster, so old runs count for less.
         sizes = Counter(self.source)
@@ -124,11 +146,13 @@ class Measurements:
         years = np.array([run.row["year"] or np.nan for run, _, _ in figures])
         self.weight *= 0.85 ** np.nan_to_num(np.nanmax(years) - years)
         self.weight[self.name == "time_to_first_token_seconds"] *= 0.6  # they depend most on how requests arrive
+        # Those users share one prefix, which a GPU reads faster than a history of each user's own, as we plan for.
+        self.weight[self.is_cached] = 0
 
     def errors(self, logs: Numbers) -> Numbers:
         """The logarithm of expected over measured, given the logarithms of the fitted constants."""
         constants = with_values(np.exp(logs))
-        pairs = ((run, run.predict(constants)) for run in self.runs)
+        pairs = ((run, run.predict(constants)) for run in self.runs if run.row["measured"])
         return np.log([getattr(expected, name) for run, expected in pairs for name in run.row["measured"]] / self.value)
 
     def fit(self, used: NDArray[np.bool_], start: Numbers) -> Numbers:
@@ -170,7 +194,7 @@ def with_values(values: Numbers) -> Constants:
 def plan_runs(corpus: Path) -> list[Run]:
     source = cache(lambda folder: Source(scraper.explain(corpus / folder), ()))
     runs = []
-    for row in read_manifest("speed"):
+    for row in (row | {"part": part} for part in PARTS for row in read_manifest(part)):
         search = choose(source(row["folder"]), Request.of(row["options"])).search
         if search and search.candidates[0].max_sequences:
             runs.append(Run(row, search.candidates[0]))
@@ -194,8 +218,17 @@ def report(data: Measurements, errors: Numbers, narrowed: Numbers) -> None:
     print(f"{len(errors)} figures from {len(set(data.source))} sources, each left out of the fit in turn.\n")
     print("| Figure | Count | Median error | Close | In the range | The rule's median error | The rule is close |")
     print("|---|---|---|---|---|---|---|")
-    for title, kinds, name, ratio, _ in SPEED_BARS:
-        own = np.isin(data.kind, kinds) & (data.name == name)
+    is_closed = ~(data.is_cached | data.is_at_rate)
+    rows = [(title, np.isin(data.kind, kinds) & is_closed, name, ratio) for title, kinds, name, ratio, _ in SPEED_BARS]
+    for words, chosen in (
+        ("at a rate", data.is_at_rate),
+        ("with a cached prefix", data.is_cached),
+        ("in `later`", data.part == "later"),
+    ):
+        rows.append((f"Decoding {words}", chosen, "tokens_per_second_per_user", 1.5))
+        rows.append((f"First token {words}", chosen, "time_to_first_token_seconds", 2))
+    for title, chosen, name, ratio in rows:
+        own = chosen & (data.name == name)
         rule = summary(data.rule_errors[own], ratio) if name == "tokens_per_second_per_user" else "|"
         print(f"| {title} | {own.sum()} | {summary(errors[own], ratio)} | {inside[own].mean():.0%} | {rule} |")
     print(f"\nThe range holds {inside.mean():.0%} of all figures.\n\n| Source | Count | Median error |\n|---|---|---|")
@@ -209,15 +242,20 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="save the constants in scraper/plan/core/speed.json")
     arguments = parser.parse_args()
     if not arguments.folder.is_dir():
-        parser.error(f"{arguments.folder} is not a folder; run python -m scripts.accuracy speed first")
+        parser.error(f"{arguments.folder} is not a folder; run python -m scripts.accuracy speed later rates first")
     data = Measurements(plan_runs(arguments.folder))
     everything = np.ones(len(data.value), dtype=bool)
     fitted, held_out = data.fit(everything, np.log(GUESS)), np.zeros(len(data.value))
-    for source in set(data.source):
+    verdicts: list[bool] = []
+    for source in {run.row["group"] for run in data.runs}:
         own = data.source == source
-        held_out[own] = data.errors(data.fit(~own, fitted))[own]
+        logs = data.fit(~own, fitted)
+        held_out[own] = data.errors(logs)[own]
+        judged = (run for run in data.runs if run.row["group"] == source and "keeps_up" in run.row)
+        verdicts += (run.keeps_up(with_values(np.exp(logs))) == run.row["keeps_up"] for run in judged)
     narrowed = held_out / data.widening(fitted)
     report(data, held_out, narrowed)
+    print(f"\nWhether a server keeps up is right for {sum(verdicts)} of {len(verdicts)} runs.")
     if arguments.write:
         constants = with_values(np.array([float(f"{value:.3g}") for value in np.exp(fitted)]))
         for (kind, name), spread in data.spreads(narrowed, everything).items():

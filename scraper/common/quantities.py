@@ -15,6 +15,7 @@ Typed = str | int | float
 _Units = Mapping[str, int | Fraction]
 
 MAX_QUANTITY = 10**12
+MAX_RATE = 10**6  # requests a second
 _MIN_POSITIVE = Fraction(1, 10**6)
 _NUMBER_AND_UNIT = re.compile(
     r"(?P<number>[1-9]\d{0,2}(?:[,_]\d{3}){1,5}(?:\.\d{1,18})?|(?:\d{1,18}(?:\.\d{0,18})?|\.\d{1,18})(?:e[-+]?\d{1,2})?)"
@@ -31,6 +32,16 @@ _MEMORY_UNITS: _Units = {
     **dict.fromkeys(("t", "tb", "tib"), 2**10),
 }
 _TIME_UNITS: _Units = {"ms": Fraction(1, 1000), "s": 1, "sec": 1, "second": 1, "seconds": 1, "min": 60}
+HOURS_IN_A_MONTH = 730
+_PERIOD_UNITS: _Units = {
+    **dict.fromkeys(("s", "sec", "second", "seconds"), 1),
+    **dict.fromkeys(("min", "minute", "minutes"), 60),
+    **dict.fromkeys(("h", "hr", "hour", "hours"), 3600),
+    **dict.fromkeys(("d", "day", "days"), 24 * 3600),
+    "week": 7 * 24 * 3600,
+    "month": HOURS_IN_A_MONTH * 3600,
+}
+_RATE = re.compile(r"(?P<count>.+?)(?:req|requests?)?(?:[rq]ps|(?:/|per)(?P<periods>[\d.]*)(?P<period>[a-z]+))?")
 _PRICE_UNITS: _Units = {currency + per: 1 for currency in ("", "$", "usd") for per in ("", "/h", "/hr", "/hour")}
 _SPEED_UNITS: _Units = dict.fromkeys(("/s", "t/s", "tps", "tok/s", "tok/sec", "tokens/s", "tokens/sec"), 1)
 _BANDWIDTH_UNITS: _Units = {"gb/s": 1, "gbs": 1, "gb": 1, "tb/s": 1000, "tbs": 1000, "tb": 1000}
@@ -70,6 +81,29 @@ def read_share(value: Typed, option: str, *, allow_zero: bool = False) -> float:
         bounds = "from 0 to 1" if allow_zero else "above 0 and at most 1"
         raise _refusal(value, option, f"a share {bounds}, such as 0.9 or 90%")
     return float(share)
+
+
+def read_tokens_or_share(value: Typed, option: str) -> int | float:
+    """A number of tokens such as `3000` or `0` as an int, and a share such as `90%` or `0.9` as a float."""
+    plain = _measure(value, {})
+    is_share = 0 < plain < 1 if plain is not None else _measure(value, _SHARE_UNITS) is not None
+    try:
+        return (
+            read_share(value, option, allow_zero=True) if is_share else 0 if plain == 0 else read_tokens(value, option)
+        )
+    except UsageError:
+        raise _refusal(value, option, "a number of tokens or a share of at most 100%, such as 3000 or 90%") from None
+
+
+def read_rate(value: Typed, option: str) -> float:
+    """Requests a second: `5`, `300/min`, `2M/day` or `500k/8h`."""
+    count, seconds = _measure(value, {}), Fraction(1)
+    if isinstance(value, str) and (match := _RATE.fullmatch(re.sub(r"\s(?!\d)|(?<!\d)\s", "", value[:100].lower()))):
+        count = _measure(match["count"], _COUNT_UNITS)
+        seconds = _measure(f"{match['periods'] or 1}{match['period'] or 's'}", _PERIOD_UNITS) or Fraction(0)
+    if not (count and seconds and _MIN_POSITIVE <= count / seconds <= MAX_RATE):
+        raise _refusal(value, option, f"a rate above 0 and up to {MAX_RATE:,} a second, such as 5, 300/min or 2M/day")
+    return float(count / seconds)
 
 
 def read_gigabytes(value: Typed, option: str) -> float:

@@ -60,6 +60,10 @@ class Plan(Arrangement):
     """Starts one replica. It is quoted for bash and zsh, and empty if the engine would refuse to start."""
     fits: bool
     """False only for a layout that was asked for."""
+    idle_gpus: int
+    """Of those that were given, the GPUs that it leaves unused, as no layout on all of them is as good."""
+    must_be_made: bool
+    """Whether the command names a path in place of weights that nobody is known to publish."""
     coarse: bool
     """Whether the plan rests on totals, as a record of the first release has, or on shapes that were stretched."""
     utilization: float
@@ -109,13 +113,39 @@ class Fit(JsonObject):
     """What decided: the plan's devices, or else those of the layout that came nearest."""
 
 
+class Load(JsonObject):
+    """Requests a second, for the size of request that the speed is for."""
+
+    requests_per_second: float
+    """The rate that was given, or else what the users make if none of them pauses."""
+    max_requests_per_second: float
+    """What the plan's GPUs answer with a full cache, whatever the targets."""
+    keeps_up: bool | None
+    """Whether the rate is below that. Null if no rate was given."""
+
+
+class HostedCost(JsonObject):
+    """What the same requests cost at the cheapest provider that takes their length."""
+
+    provider: str
+    """Its name on the Hub."""
+    dollars_per_month: float
+    """At `load.requests_per_second` all month, and with no discount for cached tokens."""
+    break_even_requests_per_second: float
+    """The mean rate above which the plan's GPUs cost less. It may be more than they can answer."""
+
+
 class Cost(JsonObject):
     """What the plan's GPUs cost to rent."""
 
     dollars_per_hour: float
     """For all of them."""
+    dollars_per_month: float
+    """For 730 hours."""
     dollars_per_million_output_tokens: float | None
-    """At the expected throughput, with every user active all the time. Null if that is unknown."""
+    """At the expected throughput, with every user active or the rate kept all the time. Null if that is unknown."""
+    hosted: HostedCost | None
+    """Null if no provider's price is known, or the speed is unknown."""
     dollars_per_gpu_hour: float
     """The price that these rest on."""
     typical_price_source: str | None
@@ -133,6 +163,10 @@ class Targets(JsonObject):
     """Null if there is no plan or its speed is unknown."""
     met_at_slow_end: bool | None
     """Whether the slow end of each range meets them too."""
+    gpus_at_slow_end: int | None
+    """The fewest GPUs with which it does. Null if no number is enough, or the machine was described in full."""
+    best: Speed | None
+    """If no number of GPUs meets them: the speed of a request that has a replica to itself."""
     is_count_fixed: bool
     """Whether the number of GPUs or the layout was given. If neither was, every number was tried."""
 
@@ -146,6 +180,8 @@ class LoadPoint(JsonObject):
     """For each of them."""
     tokens_per_second: float
     """For all of them."""
+    requests_per_second: float
+    """The same in requests."""
     time_to_first_token_seconds: float | None
     """Waiting included."""
     limit: str
@@ -164,7 +200,9 @@ class Sizing(JsonObject):
     context: int
     """Tokens in each sequence."""
     batch: int
-    """Sequences at once."""
+    """Sequences at once. At a rate, their expected mean, rounded up."""
+    rate: float | None = None
+    """The requests a second that were asked for."""
     tokens_per_user: int
     """What each of them holds in the cache: a typical request if one was given, or else the whole context."""
     precision: str
@@ -205,6 +243,8 @@ class Sizing(JsonObject):
     """How many it takes, and what else would fit."""
     speed: Speed | None = None
     """What the plan is expected to reach."""
+    load: Load | None = None
+    """Null if the speed is unknown."""
     speed_by_users: list[LoadPoint] = Field(default_factory=list)
     """The same plan with fewer and with more users."""
     targets: Targets | None = None
@@ -218,7 +258,7 @@ class Sizing(JsonObject):
     unloadable_reason: str | None = None
     """Why the engine won't start with these weights and this context here, whatever their size."""
     suggestions: list[str] = Field(default_factory=list)
-    """What would make it run, or run on one GPU: other weights, a shorter context, or RAM."""
+    """What would make it run, or run on fewer GPUs: other weights, a shorter context, RAM or cached prompts."""
     warnings: list[str]
     """Those of the notes that could keep the plan from working."""
     notes: list[str]
@@ -229,4 +269,4 @@ class Comparison(JsonObject):
     """One model and workload on several kinds of GPU."""
 
     options: list[Sizing]
-    """Those that meet the targets first, and among them the cheapest first."""
+    """Those that meet the targets first, or without one reach reading speed, and among them the cheapest first."""

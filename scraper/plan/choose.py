@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
+from scraper.common.errors import UsageError
 from scraper.plan.core.candidate import Candidate
 from scraper.plan.engine_facts import ENGINE_FACTS
 from scraper.plan.engines.as_loaded import as_loaded
@@ -43,6 +45,11 @@ class Attempt:
         profile = as_loaded(self.model.profile, self.support, self.request.hardware.gpu.compute_capability)
         return Search(profile, self.engine, self.request)
 
+    @property
+    def is_available(self) -> bool:
+        """Whether the command works as it stands, with no weights to make first."""
+        return not self.engine.must_be_made(self.model)
+
     @cached_property
     def is_too_large(self) -> bool:
         """A quick test, before any layout is tried."""
@@ -56,18 +63,25 @@ class Attempt:
     def runs(self) -> bool:
         return not self.is_too_large and not self.verdict.refusal and self.best is not None
 
+    def to_order(self, *, at_slow_end: bool = False) -> Candidate | None:
+        """The plan on as many GPUs as it takes. None if no number meets the targets, or no more can be had."""
+        hardware = self.request.hardware
+        if hardware.is_own_machine or self.verdict.refusal:
+            return None
+        request = replace(self.request, given_hardware=replace(hardware, count=None))
+        search = replace(self, request=request).search if hardware.count else self.search
+        best = search.with_targets(at_slow_end=at_slow_end).best if search else None
+        return best if best and best.shortfall <= 1 else None
+
 
 def choose(source: Source, request: Request) -> Attempt:
-    """The first attempt that runs and meets the targets, on the fewest GPUs; else the nearest to that."""
-    running: list[tuple[Attempt, Candidate]] = []
+    """The first attempt that runs safely and meets the targets, on the fewest GPUs; else the nearest to that."""
+    running: list[_Running] = []
     misses: list[Attempt] = []
     invalid: InvalidLayoutError | None = None
-    is_service = request.users > 1 and request.hardware.gpu.datacenter and not request.hardware.count
     for attempt in attempts(source, request):
-        if running and request.hardware.count and attempt.request.hardware != running[0][0].request.hardware:
-            break  # more memory is only for what doesn't fit without it, or to save a device
-        if is_service and any(each.engine is not attempt.engine and plan.shortfall <= 1 for each, plan in running):
-            break  # nobody gives up the engine that is made for serving to save a GPU
+        if any(_rules_out(each, attempt) for each in running):
+            continue
         if not (request.hardware.count or attempt.model.has_cache):
             return attempt  # with no plan to compare, smaller weights would only understate what it takes
         try:
@@ -75,17 +89,51 @@ def choose(source: Source, request: Request) -> Attempt:
         except InvalidLayoutError as error:
             invalid = invalid or error
             continue
-        if best is None:
+        if best is None or attempt.search is None:
             misses.append(attempt)
-        elif best.shortfall <= 1 and (request.hardware.count or best.gpus == 1):
+            continue
+        found = _Running(attempt, best, attempt.search.least_shortfall(best))
+        if found.shortfall <= 1 and not found.is_risky and (request.hardware.count or best.gpus == 1):
             return attempt
-        else:
-            running.append((attempt, best))
+        if not (running and found.shortfall > 1 and _leaves_serving_engine(running[0], attempt)):
+            running.append(found)
     if running:
-        return min(running, key=lambda pair: (max(1, pair[1].shortfall), pair[1].gpus))[0]
+        return min(running, key=_Running.order).attempt
     if invalid and all(each.verdict.refusal for each in misses):
         raise invalid
     return next((each for each in reversed(misses) if not each.verdict.refusal), misses[0])
+
+
+class _Running(NamedTuple):
+    attempt: Attempt
+    plan: Candidate
+    shortfall: float
+
+    @property
+    def is_risky(self) -> bool:
+        """A tight fit, with weights that we chose."""
+        return self.attempt.request.quant == BEST and not self.plan.is_safe
+
+    def order(self) -> tuple[bool, float, bool, int]:
+        return not self.plan.keeps_up, max(1, self.shortfall), self.is_risky, self.plan.gpus
+
+
+def _rules_out(found: _Running, later: Attempt) -> bool:
+    request = later.request
+    if found.is_risky:
+        return False
+    if request.hardware.count:  # more memory is only for what doesn't fit without it
+        return request.hardware != found.attempt.request.hardware
+    if found.attempt.is_available and not later.is_available:
+        return True  # no order rests on weights that nobody publishes, if it need not
+    return found.shortfall <= 1 and _leaves_serving_engine(found, later)
+
+
+def _leaves_serving_engine(found: _Running, later: Attempt) -> bool:
+    """Nobody gives up the engine that is made for serving, unless only the other meets the targets."""
+    hardware = later.request.hardware
+    is_service = later.request.is_shared and hardware.gpu.datacenter and not hardware.count
+    return is_service and later.engine is not found.attempt.engine
 
 
 def attempts(source: Source, request: Request) -> Iterator[Attempt]:
@@ -117,9 +165,12 @@ def attempts(source: Source, request: Request) -> Iterator[Attempt]:
 
 
 def _engines(request: Request) -> list[Engine]:
-    if request.engine:
-        return [engine_named(request.engine)]
-    return [engine for engine in map(engine_named, ENGINE_FACTS) if engine.suits(request)]
+    engines = [engine_named(name) for name in ENGINE_FACTS if request.engine in (None, name)]
+    engines = [engine for engine in engines if request.engine or engine.suits(request)]
+    if able := [engine for engine in engines if request.launcher in (None, *engine.FACTS.launchers)]:
+        return able
+    titles = " or ".join(facts.title for facts in ENGINE_FACTS.values() if request.launcher in facts.launchers)
+    raise UsageError(f"--launcher {request.launcher} is for {titles}, but this plan is for {engines[0].FACTS.title}")
 
 
 def _as_asked(source: Source, request: Request, engines: list[Engine]) -> Attempt:
@@ -131,11 +182,10 @@ def _as_asked(source: Source, request: Request, engines: list[Engine]) -> Attemp
 
 
 def _menus(source: Source, request: Request, engines: list[Engine]) -> list[tuple[Engine, MenuItem]]:
-    """For one user, files that exist come first. For several, the engine made for serving does."""
-    is_server = request.hardware.gpu.datacenter or request.users > 1
+    """Weights that can be downloaded come first, and then the engine that suits the hardware and the load."""
+    is_server = request.hardware.gpu.datacenter or request.is_shared
 
     def order(pair: tuple[Engine, MenuItem]) -> tuple[bool, bool]:
-        is_unsuited, must_be_made = pair[0].FACTS.for_servers != is_server, not pair[1].is_available
-        return (is_unsuited, must_be_made) if request.users > 1 else (must_be_made, is_unsuited)
+        return not pair[1].is_available, pair[0].FACTS.for_servers != is_server
 
     return sorted(((engine, item) for engine in engines for item in menu(source, engine.FACTS)), key=order)

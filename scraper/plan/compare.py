@@ -10,6 +10,7 @@ from scraper.plan.answers import Comparison, Sizing
 from scraper.plan.devices.catalog import known_gpus
 from scraper.plan.devices.hardware import read_gpus
 from scraper.plan.model import Source
+from scraper.plan.ranking import READING_SPEED
 from scraper.plan.request import OptionValue, Request
 from scraper.plan.size import size_model
 
@@ -51,7 +52,18 @@ def is_usable(sizing: Sizing) -> bool:
     return bool(sizing.plan and sizing.plan.fits and not sizing.unloadable_reason)
 
 
-def _rank(sizing: Sizing) -> tuple[bool, bool, float, int]:
+def is_fast_enough(sizing: Sizing) -> bool:
+    """It meets the targets. Where none is for speed, it is fast enough to read along, as in `fit`."""
+    targets, speed = sizing.targets, sizing.speed
+    if (targets and not targets.met) or (sizing.load and sizing.load.keeps_up is False):
+        return False
+    return (
+        bool(targets and targets.min_speed) or not speed or speed.tokens_per_second_per_user.expected >= READING_SPEED
+    )
+
+
+def _rank(sizing: Sizing) -> tuple[bool, bool, bool, float, int]:
     misses_targets = sizing.targets is not None and not sizing.targets.met
     dollars = sizing.cost.dollars_per_hour if sizing.cost else float("inf")
-    return not is_usable(sizing), misses_targets, dollars, sizing.plan.gpus if sizing.plan else 0
+    gpus = sizing.plan.gpus if sizing.plan else 0
+    return not is_usable(sizing), misses_targets, not is_fast_enough(sizing), dollars, gpus

@@ -1,19 +1,17 @@
 """From an attempt's candidates to the parts of an answer: the plan, the fit, the cost and the targets."""
 
-from math import ceil
+from math import ceil, inf
 from typing import Literal
 
 from scraper.common.units import round_up
 from scraper.plan.advice import why_too_long
-from scraper.plan.answers import Arrangement, Cost, DeviceMemory, Fit, LoadPoint, Plan, Targets
+from scraper.plan.answers import Arrangement, DeviceMemory, Fit, Load, LoadPoint, Plan, Targets
 from scraper.plan.choose import Attempt
 from scraper.plan.core.candidate import Candidate
 from scraper.plan.core.capacity import usage_of
-from scraper.plan.core.speed import Speed
 from scraper.plan.options import MAX_COUNT
 from scraper.plan.placement import Layout, Offload, Placement
 from scraper.plan.profile import Profile
-from scraper.plan.request import Request
 from scraper.plan.search import Search, worth_showing
 
 _ALTERNATIVES, _USERS_STEP = 3, 4
@@ -49,6 +47,8 @@ def describe_plan(attempt: Attempt, search: Search, chosen: Candidate) -> Plan:
         weights_id=weights_id(attempt),
         command="" if refusal else attempt.engine.command(attempt.model, chosen),
         fits=chosen.fits,
+        idle_gpus=(request.hardware.count or chosen.gpus) - chosen.gpus,
+        must_be_made=not attempt.is_available,
         coarse=attempt.model.is_coarse,
         utilization=chosen.placement.utilization,
         weight_bytes_per_gpu=usage.load.weight_bytes,
@@ -78,7 +78,7 @@ def describe_devices(candidate: Candidate) -> list[DeviceMemory]:
         )
         if not load.is_host:
             found += [memory] * (layout.tp * layout.dp)
-        elif has_ram or layout.offload != Offload():
+        elif has_ram or layout.offload != Offload() or not load.layers:
             found.append(memory)
     return found
 
@@ -102,6 +102,8 @@ def describe_fit(search: Search, shown: Candidate) -> Fit:
     others = [] if hardware.is_own_machine else search.layouts_to_order
     rivals = [search.with_replicas_for_targets(shown) if others else shown, *([] if request.layout else others)]
     enough = [each for each in rivals if each.fits and each.shortfall <= max(1, shown.shortfall if shown.fits else 1e9)]
+    if shown.is_safe or not shown.fits:
+        enough = [each for each in enough if each.is_safe] or enough
     loading = [each.layout.gpus for each in (*others, shown) if each.usage.room_bytes >= 0]
     for_weights = min(loading) if loading else _gpus_for(search.profile, shown.placement)
     count = shown.gpus if shown.fits else hardware.count or shown.gpus
@@ -139,47 +141,49 @@ def _gpus_for(profile: Profile, placement: Placement) -> int:
     return max(1, ceil(needed / max(1, placement.loads[0].budget_bytes)))
 
 
-def describe_cost(candidate: Candidate) -> Cost | None:
-    request, hardware = candidate.request, candidate.request.hardware
-    price = request.price or hardware.typical_price
-    if price is None:
+def describe_load(candidate: Candidate) -> Load | None:
+    if candidate.speed is None:
         return None
-    hourly, speed = price * candidate.gpus, candidate.speed
-    return Cost(
-        dollars_per_hour=round(hourly, 6),
-        dollars_per_million_output_tokens=1e6 * hourly / 3600 / speed.tokens_per_second.expected if speed else None,
-        dollars_per_gpu_hour=price,
-        typical_price_source=None if request.price else hardware.gpu.price_source,
+    answered = candidate.speed.tokens_per_second.expected / candidate.lengths.output
+    return Load(
+        requests_per_second=candidate.rate or answered,
+        max_requests_per_second=max(candidate.max_rate, answered),
+        keeps_up=candidate.keeps_up if candidate.rate else None,
     )
 
 
-def describe_targets(request: Request, candidate: Candidate | None) -> Targets | None:
+def describe_targets(attempt: Attempt, candidate: Candidate | None) -> Targets | None:
+    request = attempt.request
     if not request.has_targets:
         return None
     met = at_slow_end = None
-    if candidate and candidate.speed and candidate.shortfall < float("inf"):
-        met = candidate.fits and candidate.shortfall <= 1
-        at_slow_end = met and _meets_at_slow_end(request, candidate.speed)
+    if candidate and candidate.speed:
+        shortfall = candidate.target_shortfall(at_slow_end=False)
+        if shortfall < inf or not candidate.keeps_up:
+            met = candidate.fits and candidate.keeps_up and shortfall <= 1
+            at_slow_end = met and candidate.target_shortfall(at_slow_end=True) <= 1
+    is_beyond_reach = met is False and not request.hardware.count
     return Targets(
         min_speed=request.min_speed,
         max_ttft=request.max_ttft,
         met=met,
         met_at_slow_end=at_slow_end,
+        gpus_at_slow_end=None if met is None or is_beyond_reach else _gpus_at_slow_end(attempt),
+        best=candidate.unloaded.speed if candidate and is_beyond_reach else None,
         is_count_fixed=bool(request.hardware.count or request.layout),
     )
 
 
-def _meets_at_slow_end(request: Request, speed: Speed) -> bool:
-    wait = speed.time_to_first_token_seconds
-    is_late = bool(request.max_ttft and wait and wait.high > request.max_ttft)
-    return speed.tokens_per_second_per_user.low >= (request.min_speed or 0) and not is_late
+def _gpus_at_slow_end(attempt: Attempt) -> int | None:
+    found = attempt.to_order(at_slow_end=True)
+    return found.gpus if found else None
 
 
 def speed_by_users(candidate: Candidate) -> list[LoadPoint]:
     """From one user to twice what the cache holds, with the users that were asked for among them."""
     room, points = candidate.max_users, []
     step = _USERS_STEP**2 if room > _USERS_STEP**5 else _USERS_STEP
-    marked = {1, candidate.users, room, 2 * room}
+    marked = {1, candidate.running, room, 2 * room}
     powers = (step**power for power in range(room.bit_length()) if step**power < room)
     between = {users for users in powers if all(max(users, other) >= 1.5 * min(users, other) for other in marked)}
     for users in sorted(marked | between) if room else ():
@@ -190,6 +194,7 @@ def speed_by_users(candidate: Candidate) -> list[LoadPoint]:
                     users=users,
                     tokens_per_second_per_user=speed.tokens_per_second_per_user.expected,
                     tokens_per_second=speed.tokens_per_second.expected,
+                    requests_per_second=speed.tokens_per_second.expected / speed.output_tokens,
                     time_to_first_token_seconds=wait and wait.expected,
                     limit=speed.limit,
                 )

@@ -11,7 +11,7 @@ from typing import Any
 from scraper.common import quantities as read
 from scraper.common.errors import UsageError
 from scraper.common.text import printable
-from scraper.plan.engine_facts import ENGINE_FACTS, read_engine
+from scraper.plan.engine_facts import ENGINE_FACTS, LAUNCHERS, read_engine, read_launcher
 
 MAX_COUNT = 2**31  # of tokens, users or GPUs
 DEFAULT_RAM_BANDWIDTH_GBS = 70  # between two channels of DDR4-3200 and two of DDR5-5600
@@ -63,8 +63,12 @@ class Options:
 
     context: int | None = _option(_tokens, "N", "Tokens in each sequence, such as 32k. Default: 8k, or the limit.")
     users: int = _option(_count, "N", "Sequences at once.", 1, alias="batch")
+    rate: float | None = _of_hardware(read.read_rate, "N", "Requests a second, or 300/min, in place of --users.")
     input_tokens: int | None = _option(_tokens, "N", "The prompt of a typical request.")
     output_tokens: int | None = _option(_tokens, "N", "The answer to it. Each user then holds the sum of the two.")
+    cached_tokens: int | float | None = _of_hardware(
+        read.read_tokens_or_share, "N", "Of that prompt, what is in the prefix cache, such as 3000 or 90%."
+    )
     min_speed: float | None = _of_hardware(read.read_speed, "N", "Target: tokens a second for each user.")
     max_ttft: float | None = _of_hardware(read.read_seconds, "SECONDS", "Target: the wait for the first token.")
     price: float | None = _of_hardware(read.read_dollars, "DOLLARS", "For one GPU and one hour.")
@@ -87,6 +91,7 @@ class Options:
     engine: str | None = _option(
         read_engine, "|".join(ENGINE_FACTS), "Default: the one that suits the weights and device."
     )
+    launcher: str | None = _of_hardware(read_launcher, "|".join(LAUNCHERS), "The form of the command. Default: shell.")
     tp: int | None = _of_hardware(_count, "N", "Tensor-parallel size. Default: chosen for you.")
     pp: int | None = _of_hardware(_count, "N", "Pipeline stages.")
     dp: int | None = _of_hardware(_count, "N", "Data-parallel size. Give one of the three, and the rest are 1.")

@@ -79,6 +79,7 @@ class Placement:
     max_slots: int
     headroom: float | None  # if given, this share of weights and cache stands for the overhead
     overlaps_steps: bool = True  # whether the next step is prepared while one runs
+    safe_spare_bytes: int = 0  # what the engine may take on a GPU beyond the plan
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,3 +90,9 @@ class Lengths:
     held: int  # what each user holds in the cache
     input: int  # the request that speeds are for
     output: int
+    cached: int = 0  # of the input, what the prefix cache already holds
+
+    @property
+    def uncached(self) -> int:
+        """The last token is always computed, since the answer starts from it."""
+        return max(1, self.input - self.cached)

@@ -36,9 +36,11 @@ class Layer:
     copied_bytes: float = 0  # and what it copies to every GPU
     key_value_bytes: dict[int, float] = field(default_factory=dict)  # by the heads that they can be divided into
     table_bytes: float = 0  # the embedding and other lookup tables, which are part of `divided_bytes`
+    ngram_bytes: float = 0  # of those tables, the n-grams that feed some layers, which can stay in the host's RAM
     tied_bytes: float = 0  # a tied head, which a device must add if it lacks the embedding
     matmul_bytes: float = 0  # what every step reads, apart from routed experts
     flops: float = 0  # for one token in those matrices
+    index_flops: float = 0  # for one token and each token before it, in an indexer that picks what attention reads
     experts: list[Experts] = field(default_factory=list)
     attention: list[Attention] = field(default_factory=list)
     states: list[State] = field(default_factory=list)
@@ -103,6 +105,8 @@ def describe_profile(record: Record, weights: Weights) -> Profile | None:
         layer = Layer()
         for block in blocks:
             _add_block(layer, block, weights, number, has_widths=has_widths)
+            layer.ngram_bytes += _ngram_bytes(block, weights, number, record.hidden_size)
+            layer.index_flops += _index_flops(block)
         if record.memory.cache is None:
             layer.attention, layer.states = [], []
         return layer
@@ -132,6 +136,24 @@ def _of_the_head(blocks: Blocks, *, wanted: bool) -> Iterable[Block]:
 
 def _distinct(lists: Iterable[list[T]]) -> list[T]:
     return list(dict.fromkeys(chain.from_iterable(lists)))
+
+
+def _ngram_bytes(block: Block, weights: Weights, number: int | None, hidden: int | None) -> float:
+    """A table as wide as the hidden state is added to the embedding, and lies with it."""
+    tables = (each for each in block.weights if block.ngram_tables and each.role is Role.LOOKUP)
+    return sum(
+        block.repeat * prod(each.shape) * weights.bits.of(block, each, number) / 8
+        for each in tables
+        if each.shape[-1] != hidden
+    )
+
+
+def _index_flops(block: Block) -> float:
+    """An indexer's widest matrix makes its query, which meets every entry of the history."""
+    if not (block.attention and block.attention.entries_read):
+        return 0
+    width = max((each.shape[-1] for each in block.weights if each.role is Role.INDEXER), default=0)
+    return 2 * block.repeat * width / block.attention.tokens_per_entry
 
 
 def _add_block(layer: Layer, block: Block, weights: Weights, number: int | None, *, has_widths: bool) -> None:

@@ -25,6 +25,7 @@ OptionValue = str | float | Gpu | Sequence[Gpu] | None
 class Request(Options):
     given_hardware: Hardware | None = None
     decimal_context: int | None = None  # the context as written, if its k was meant as 1,000
+    at_slow_end: bool = False  # whether the slow end of each range must meet the targets, and not the expected figure
 
     @classmethod
     def of(cls, keywords: Mapping[str, OptionValue]) -> Self:
@@ -37,6 +38,8 @@ class Request(Options):
         )
         request = replace(request, given_hardware=_hardware(request))
         _check(request, values)
+        if request.rate and (keywords.get("users") is not None or keywords.get("batch") is not None):
+            raise UsageError("give --rate or --users, not both: the requests under way follow from the rate")
         return request
 
     @property
@@ -67,6 +70,11 @@ class Request(Options):
         return bool(self.min_speed or self.max_ttft)
 
     @property
+    def is_shared(self) -> bool:
+        """Whether requests run at the same time."""
+        return self.users > 1 or self.rate is not None
+
+    @property
     def fixes_offload(self) -> bool:
         return self.gpu_layers is not None or self.cpu_moe_layers is not None
 
@@ -84,10 +92,16 @@ class Request(Options):
             context = limit  # 131k, for a limit of 131,072
         if held := self.request_tokens:
             output = self.output_tokens or DEFAULT_OUTPUT_TOKENS
-            return Lengths(max(context, held), held, held - output, output)
+            return Lengths(max(context, held), held, held - output, output, self.cached_of(held - output))
         share = min(1, context / (DEFAULT_INPUT_TOKENS + DEFAULT_OUTPUT_TOKENS))
         prompt, output = (max(1, int(share * tokens)) for tokens in (DEFAULT_INPUT_TOKENS, DEFAULT_OUTPUT_TOKENS))
-        return Lengths(context, context, prompt, output)
+        return Lengths(
+            context, min(context, prompt + output) if self.rate else context, prompt, output, self.cached_of(prompt)
+        )
+
+    def cached_of(self, prompt: int) -> int:
+        given = self.cached_tokens or 0
+        return int(given * prompt + 0.5) if isinstance(given, float) else min(given, prompt)
 
 
 def _read_values(keywords: Mapping[str, OptionValue]) -> dict[str, Any]:
@@ -153,6 +167,9 @@ def _check(request: Request, given: Mapping[str, Any]) -> None:
         raise UsageError(f"{replica}, so the number of GPUs must be a multiple of that, not {hardware.count:,}")
     if (request.max_num_seqs or 1) > (request.max_num_batched_tokens or MAX_COUNT):
         raise UsageError("--max-num-batched-tokens must be at least --max-num-seqs")
+    if (request.cached_tokens or 0) > (prompt := request.input_tokens or DEFAULT_INPUT_TOKENS):
+        origin = "--input-tokens" if request.input_tokens else "the default of --input-tokens"
+        raise UsageError(f"--cached-tokens is {request.cached_tokens:,}, but the prompt has only {prompt:,} ({origin})")
     if request.quant and request.weight_bits:
         raise UsageError("give a quantisation or the weight bits, not both")
     if request.quant == BEST and hardware is None:

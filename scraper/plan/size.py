@@ -1,6 +1,7 @@
 """Memory, FLOPs, the plan, its speed and its cost for one model, from a record alone."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -13,11 +14,13 @@ from scraper.plan.choose import Attempt, choose
 from scraper.plan.core.candidate import Candidate
 from scraper.plan.core.gemms import Step, describe_phase, within_window
 from scraper.plan.core.roofline import Bounds, bound_speed, describe_roofline
+from scraper.plan.cost import describe_cost
 from scraper.plan.devices.catalog import Gpu
 from scraper.plan.model import Model, Source
 from scraper.plan.options import PUBLISHED
 from scraper.plan.placement import Layout
 from scraper.plan.request import Request
+from scraper.plan.suggestions import suggestions
 from scraper.schema.record import Record
 
 DEFAULT_HEADROOM = 0.1
@@ -39,9 +42,10 @@ def size_model(source: Source, request: Request) -> Sizing:
 def _with_plan(source: Source, request: Request) -> Sizing:
     attempt = choose(source, request)
     model, search, hardware = attempt.model, attempt.search, attempt.request.hardware
-    sizing = _without_plan(model, request, hardware.gpu)
     shown = (search.best or describe.nearest_miss(search)) if search else None
     planned = shown if shown and (shown.fits or request.layout or request.fixes_offload) else None
+    sizing = _without_plan(model, replace(request, users=planned.running) if planned else request, hardware.gpu)
+    load = describe.describe_load(planned) if planned else None
     plan = describe.describe_plan(attempt, search, planned) if search and planned else None
     fit = describe.describe_fit(search, shown) if search and shown else None
     fit = fit or (describe.fit_weights_alone(attempt, model.profile) if model.profile else None)
@@ -59,13 +63,14 @@ def _with_plan(source: Source, request: Request) -> Sizing:
             "plan": plan,
             "fit": fit,
             "speed": speed,
+            "load": load,
             "speed_by_users": describe.speed_by_users(planned) if planned else [],
-            "targets": describe.describe_targets(request, planned),
-            "cost": planned and describe.describe_cost(planned),
+            "targets": describe.describe_targets(attempt, planned),
+            "cost": planned and describe_cost(model.record, planned, load),
             "bounds": bounds,
             "unknown": sizing.unknown | dict(_gpu_unknowns(attempt, planned, fit, bounds)),
             "unloadable_reason": refusal or advice.why_too_long(model.record, sizing.context),
-            "suggestions": list(advice.suggestions(source, request, attempt, shown)) if shown else [],
+            "suggestions": list(suggestions(source, request, attempt, shown)) if shown else [],
             "warnings": warnings,
             "notes": [*warnings, *notes],
         }
@@ -92,6 +97,7 @@ def _without_plan(model: Model, request: Request, gpu: Gpu | None) -> Sizing:
         parameters_source=model.parameters_source,
         context=lengths.context,
         batch=request.users,
+        rate=request.rate,
         tokens_per_user=lengths.held,
         precision=weights.label,
         weight_bits=request.weight_bits or (weights.stored_bytes and 8 * weights.stored_bytes / model.parameters),
@@ -156,6 +162,8 @@ def _gpu_unknowns(
         yield "plan", no_plan
     if planned is None or planned.speed is None:
         yield "speed", no_bandwidth if planned and planned.max_sequences else no_plan
+    elif not planned.keeps_up:
+        yield "first_token", "requests arrive faster than they are answered, so the queue grows without end"
     elif planned.speed.time_to_first_token_seconds is None:
         yield "first_token", "the GPU's peak arithmetic is unknown; give --gpu-tflops"
     if bounds is None:

@@ -11,6 +11,7 @@ from scraper.plan.engines.base import Engine, engine_named
 from scraper.plan.engines.shell import Words
 from scraper.plan.engines.support import Support
 from scraper.plan.engines.vllm.launch import model_options
+from scraper.plan.engines.vllm.parsers import parsers_for
 from scraper.plan.menu import menu
 from scraper.plan.model import Model, Source
 from scraper.plan.profile import Profile, describe_profile
@@ -26,7 +27,7 @@ OWN_REPOSITORY = "."
 _LISTING_KEYS = {
     *("id", "name", "aliases", "revision", "huggingface_url", "base_model", "provenance", "warnings", "notes", "stale"),
     *("license", "licenses", "license_name", "downloads", "downloads_all_time", "likes", "created_at", "last_modified"),
-    *("gated", "conversational", "context", "compute", "structure"),
+    *("gated", "context", "compute", "structure", "hosted"),
 }
 
 
@@ -52,6 +53,7 @@ class Choice:
     tag: str | None
     support: Support
     options: list[Words]  # those of the command that follow from the model alone
+    notes: tuple[str, ...]  # on those that it lacks
     projector_bytes: int
     profile: Profile | None  # with neither a format nor a projector, and before its bytes are scaled
     scale: float
@@ -119,6 +121,7 @@ class Menus:
                 tag=weights.tag,
                 support=support,
                 options=model_options(model) if facts.name == "vllm" else [],
+                notes=parsers_for(model.record).notes if facts.name == "vllm" else (),
                 projector_bytes=weights.projector_bytes,
                 profile=self._profile(model, bits) if weights.loaded_bytes else None,
                 scale=scale,

@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic_core import to_json
 
-from scraper.plan import advice, choose, search
-from scraper.plan.core import step_time
+from scraper.plan import choose, search, suggestions
+from scraper.plan.core import candidate, step_time
 from scraper.plan.devices import host
 from scraper.plan.devices.catalog import gpu_aliases, known_gpus
 from scraper.plan.devices.names import NAME_NOISE
@@ -66,11 +66,16 @@ def _render_constants() -> bytes:
         "WIDTH_SPELLINGS": WIDTH_SPELLINGS,
         "SENTENCES": SENTENCES,
         "MAX_COUNT": MAX_COUNT,
-        "RAM_SIZES_GB": advice.RAM_SIZES_GB,
-        "MIN_USEFUL_CONTEXT": advice.MIN_USEFUL_CONTEXT,
-        "MIN_USEFUL_SPEED": advice.MIN_USEFUL_SPEED,
+        "RAM_SIZES_GB": suggestions.RAM_SIZES_GB,
+        "MIN_USEFUL_CONTEXT": suggestions.MIN_USEFUL_CONTEXT,
+        "MIN_USEFUL_SPEED": suggestions.MIN_USEFUL_SPEED,
+        "MAX_LOAD": candidate.MAX_LOAD,
+        "MIN_BUSY_SHARE": candidate.MIN_BUSY_SHARE,
+        "PEAK_DEVIATIONS": candidate.PEAK_DEVIATIONS,
+        "CONTEXT_MULTIPLE": candidate.CONTEXT_MULTIPLE,
         "SMALLEST_SHARE": choose.SMALLEST_SHARE,
         "SAME_SPEED": search.SAME_SPEED,
+        "MIN_SPEED_SHARE": search.MIN_SPEED_SHARE,
         "SURELY_ON_GPUS": search.SURELY_ON_GPUS,
         "SYSTEM_BYTES": host.SYSTEM_BYTES,
         "SYSTEM_SHARE": host.SYSTEM_SHARE,

@@ -1,7 +1,8 @@
 """For each part of the manifest, the comparisons that one of its rows stands for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -119,6 +120,8 @@ def check_starts(corpus: Path, row: Row) -> Iterator[Check]:
 
 
 # A title, the kinds of run, the figure, the greatest ratio to the measured value, and the bar.
+_Bar = tuple[str, list[str], str, float, float]
+_USER, _WAIT = "tokens_per_second_per_user", "time_to_first_token_seconds"
 SPEED_BARS = [
     ("llama.cpp's decoding", ["local"], "tokens_per_second_per_user", 1.25, 0.9),
     ("llama.cpp's prompts", ["local"], "prompt_tokens_per_second", 1.5, 0.72),
@@ -130,17 +133,36 @@ SPEED_BARS = [
 ]
 
 
-def check_speed(corpus: Path, row: Row) -> Iterator[Check]:
-    speed = sizing_of(corpus, row, **row["options"]).get("speed") or {}
+LATER_BARS = [("Decoding", ["serving", "local"], _USER, 1.5, 0.88), ("First token", ["serving"], _WAIT, 2, 0.75)]
+RATE_BARS = [
+    ("Decoding at a rate", ["serving"], _USER, 1.5, 0.78),
+    ("First token at a rate", ["serving"], _WAIT, 2, 0.68),
+]
+CACHED_BARS = [
+    ("Decoding with a cached prefix", ["serving"], _USER, 1.5, 0.8),
+    ("First token with a cached prefix", ["serving"], _WAIT, 2, 0.55),
+]
+
+
+def check_speed(corpus: Path, row: Row, bars: Sequence[_Bar] = SPEED_BARS) -> Iterator[Check]:
+    sizing = sizing_of(corpus, row, **row["options"])
     for figure, right in row["measured"].items():
-        estimate = speed.get(figure)
+        estimate = pick(sizing, f"speed.{figure}")
         found = estimate and estimate["expected"]
-        for title, kinds, name, ratio, bar in SPEED_BARS:
+        for title, kinds, name, ratio, bar in bars:
             if name == figure and row["kind"] in kinds:
                 is_close = bool(found and 1 / ratio <= found / right <= ratio)
                 yield Check(f"{title} within {ratio}x", bar, found, right, is_close)
         is_inside = bool(estimate and estimate["low"] <= right <= estimate["high"])
         yield Check("Measured inside the range", 0.8, estimate, right, is_inside)
+    yield from compare("Whether it keeps up", 0.88, pick(sizing, "load.keeps_up"), row.get("keeps_up"))
+
+
+def check_rates(corpus: Path, row: Row) -> Iterator[Check]:
+    options = row["options"]
+    return check_speed(
+        corpus, row, CACHED_BARS if options.get("cached_tokens") else RATE_BARS if "rate" in options else ()
+    )
 
 
 PARTS: dict[str, Callable[[Path, Row], Iterator[Check]]] = {
@@ -156,4 +178,6 @@ PARTS: dict[str, Callable[[Path, Row], Iterator[Check]]] = {
     "fresh": check_recent_startups,
     "held_out": check_recent_startups,
     "speed": check_speed,
+    "later": partial(check_speed, bars=LATER_BARS),
+    "rates": check_rates,
 }

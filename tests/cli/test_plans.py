@@ -124,8 +124,9 @@ def test_the_answer_begins_with_a_format_that_will_not_load(census):
     report = " ".join(
         census.run("size", "acme/long-6b", "--gpu", "V100", "--quant", "fp8", "--engine", "vllm").out.split()
     )
-    assert report.startswith("vLLM needs compute capability 7.5")
-    assert "By memory alone, acme/long-6b fits" in report
+    assert report.startswith("No, acme/long-6b won't start on 1 x V100")
+    assert "vLLM needs compute capability 7.5" in report
+    assert "By memory alone, it fits" in report
 
 
 def test_a_mac_or_an_engine_in_any_case_settles_what_bf16_means(census):

@@ -55,7 +55,7 @@ def test_a_batchs_first_token_is_told_from_one_prompts():
 
 def test_it_says_when_the_model_does_not_fit():
     text = shown(LLAMA_70B, gpu=H100, gpu_count=1, utilization=0.95)
-    assert re.match(r"acme/model does not fit on 1 x H100 SXM .*\sit\stakes\s2\sGPUs\.", text)
+    assert re.match(r"No, acme/model does not fit on 1 x H100 SXM .*\sit\stakes\s2\sGPUs\.", text)
     assert "vllm serve" not in text
     assert "Tokens per second" not in text
 

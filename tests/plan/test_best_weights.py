@@ -115,7 +115,7 @@ def test_fit_takes_the_most_faithful_weights_of_four_bits_or_more(options, preci
 
 
 def test_the_best_weights_take_the_fewest_gpus_where_no_number_is_given():
-    sizing = size_record(samples.GEMMA_3_27B, gpu="RTX 4090", quant="best")
+    sizing = size_record(named("large-instruct", samples.GEMMA_3_27B), gpu="RTX 4090", quant="best")
     assert (sizing.plan.gpus, sizing.plan.engine) == (1, "llama.cpp")
 
 

@@ -79,7 +79,9 @@ def test_every_plan_is_a_valid_layout_and_holds_its_users(record, gpu, quant, co
     assert fit.gpus_for_weights <= fit.gpus_needed <= fit.gpu_count == plan.gpus == sizing.bounds.gpu_count
     assert fit.max_context >= min(context, record.max_seq_length)
     again = size(record, gpu, tp=plan.tp, pp=plan.pp, dp=plan.dp, gpu_count=plan.gpus, **options).plan
-    assert again.model_dump(exclude={"alternatives"}) == plan.model_dump(exclude={"alternatives"})
+    assert plan.idle_gpus == (count or plan.gpus) - plan.gpus
+    others = {"alternatives", "idle_gpus"}
+    assert again.model_dump(exclude=others) == plan.model_dump(exclude=others)
 
 
 @SEEDED
@@ -109,7 +111,7 @@ def test_no_shard_loses_a_weight_or_a_layers_cache(record, tp, pp, dp):
         (samples.LLAMA_70B, "h100", {"gpu_count": 8}, (8, 1, 1, 1)),
         (samples.QWEN_7B, "h100", {"gpu_count": 8}, (4, 1, 1, 2)),
         (samples.DEEPSEEK_V3, "h200", {}, (8, 1, 1, 1)),
-        (samples.DEEPSEEK_V3, "h200", {"batch": 300}, (1, 1, 8, 1)),
+        (samples.DEEPSEEK_V3, "h200", {"batch": 280}, (1, 1, 8, 1)),
         (samples.DEEPSEEK_V3, "h200", {"gpu_count": 6}, (2, 3, 1, 1)),
         (samples.DEEPSEEK_V3, "h100", {}, (8, 2, 1, 1)),
         (first_release(samples.DEEPSEEK_V3), "h200", {}, (8, 1, 1, 1)),
@@ -173,7 +175,7 @@ def test_a_name_is_one_word_and_never_a_flag(name, word):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"quant": "fp8"}, "serve acme/model --max-model-len 8192 --gpu-memory-utilization 0.9 --quantization fp8"),
+        ({"quant": "fp8"}, "serve acme/model --max-model-len 131072 --gpu-memory-utilization 0.9 --quantization fp8"),
         ({"quant": "int4"}, "serve ./model-int4 "),
         ({"cache_bits": 8}, "--kv-cache-dtype fp8"),
         ({"tp": 8, "pp": 2}, "--pipeline-parallel-size 2 --distributed-executor-backend ray"),

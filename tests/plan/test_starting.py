@@ -58,7 +58,7 @@ def test_fit_leaves_out_and_counts_what_the_engine_has_no_code_for():
 def test_remote_code_is_explained_and_pinned_to_the_commit():
     sizing = size_record(REMOTE, gpu="H100")
     assert f"--trust-remote-code --revision {COMMIT} " in sizing.plan.command
-    assert any("runs the publisher's code" in warning for warning in sizing.warnings)
+    assert any(f"runs the code in {REMOTE.id} " in warning for warning in sizing.warnings)
     assert "--trust-remote-code" not in size_record(LLAMA, gpu="H100").plan.command
 
 

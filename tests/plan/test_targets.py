@@ -18,7 +18,7 @@ def meets(sizing):
 
 def test_each_user_holds_a_request_and_one_whole_context_must_fit():
     plan = size_record(samples.LLAMA_8B, gpu="h100", users=100, input_tokens=2000, output_tokens=48).plan
-    assert (plan.sequence_bytes_per_gpu, "--max-model-len 2048" in plan.command) == (2048 * 131_072, True)
+    assert plan.sequence_bytes_per_gpu == 2048 * 131_072
     short = {"gpu": "RTX 4090", "gpus": 1, "input_tokens": 100, "output_tokens": 100}
     assert [size_record(samples.LLAMA_8B, **short, context=size).fit.fits for size in ("8k", "128k")] == [True, False]
 
@@ -40,10 +40,11 @@ def test_no_fewer_gpus_meet_the_targets(gpu):
             assert not (other.plan.fits and meets(other))
 
 
-def test_a_target_may_be_met_by_stages_of_single_gpus():
+def test_stages_of_single_gpus_are_offered_where_they_save_no_machine():
     """Two H100s lack the room for 141 GB and 16 users, and the next tensor-parallel size is four."""
     plan = size_record(samples.LLAMA_70B, gpu="h100", users=16, min_speed=5).plan
-    assert (plan.gpus, plan.pp) == (3, 3)
+    assert (plan.tp, plan.gpus) == (4, 4)
+    assert (3, 3) in [(each.gpus, each.pp) for each in plan.alternatives]
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 
 import scraper
 from scraper.common.errors import CensusError, UsageError
+from scraper.plan.core.candidate import MAX_LOAD
 from scraper.plan.devices.catalog import known_gpus
 from scraper.plan.request import Request
 from scraper.plan.weights.published import Relatives
@@ -25,6 +26,7 @@ SEED = int(os.environ.get("AGREEMENT_SEED", "1"))
 # The page has each layer's bytes as a whole number.
 BYTES_OF_ROUNDING = 1024
 QUANTS = [name for names in USUAL_QUANTS.values() for name in names]
+WITH_NGRAMS = "deepseek-ai/DeepSeek-V4.1-Flash"
 REMEDIES = ("other_weights", "shorter_context", "more_ram")
 
 # Each case goes the way of an address: through the page's own readers, to the plan that a model's view shows.
@@ -57,7 +59,7 @@ REPLAY = """async (queries) => {
       shorter_context: context,
       more_ram: ram && [ram.gb, named(ram.attempt)],
       ...(verdict === "too large" && { weights: choice.label }),
-      ...(verdict === "unknown" && choice?.profile && !attempt.request.hardware.count && {
+      ...(verdict === "unknown" && choice?.profile && !attempt.refusal && !attempt.request.hardware.count && {
         gpus_for_weights: page.gpusForWeights(attempt),
       }),
       ...(best && {
@@ -71,6 +73,7 @@ REPLAY = """async (queries) => {
           Array(load.isHost ? 1 : tp * dp).fill([load.weightBytes, cache, overhead]).flat()),
         spare: best.usage.spare,
         speed: best.speed && [best.speed.perUser, best.speed.total, best.speed.firstToken].flatMap(range),
+        load: best.speed && [best.running, best.maxRate],
         limit: best.speed?.limit ?? null,
         slow_end: Boolean(best.speed) && best.shortfall <= 1 && page.meetsAtSlowEnd(best),
         cost: cost && [cost.perHour, cost.perMillionTokens],
@@ -120,11 +123,13 @@ def invent_hardware(chance):
 def invent_case(chance, record):
     request = {"input_tokens": chance.choice([200, 2000, 20_000]), "output_tokens": chance.choice([None, 500])}
     targets = {"min_speed": chance.choice([None, 10, 30, 100]), "max_ttft": chance.choice([None, 0.5, 2])}
+    users = chance.choice([1, 1, 1, 3, 32, 200, 3000])
     return {
         **invent_hardware(chance),
         **chance.choice([{}, request, request | {"context": 32_768}, {"context": chance.choice([300, 40_000, 2**19])}]),
         **chance.choice([{}, {}, targets]),
-        "users": chance.choice([1, 1, 1, 3, 32, 200, 3000]),
+        **chance.choice([*[{"users": users}] * 3, {"rate": chance.choice([0.05, 5, "300/min", "20M/day"])}]),
+        "cached_tokens": chance.choice([None, None, None, "90%", 0.5]),
         "quant": chance.choice(["best"] * 12 + ["published"] * 4 + QUANTS + ["UD-Q4_K_XL"] * 9 * (record.id == BASE)),
         "cache_bits": chance.choice([16, 16, 16, 16, 8, 8, 4]),
         "price": chance.choice([None, None, 2.5]),
@@ -137,10 +142,7 @@ def reference(record, relatives, options):
     except CensusError as error:
         assert "has no count" in str(error)
         return {"verdict": "unknown"}
-    expected = plan_in(sizing, options) | remedies_in(" ".join(sizing.suggestions))
-    if expected["verdict"] == "refused":
-        expected["shorter_context"] = None  # the page offers only what leads to a plan
-    return expected
+    return plan_in(sizing, options) | remedies_in(" ".join(sizing.suggestions))
 
 
 def remedies_in(text):
@@ -156,11 +158,16 @@ def remedies_in(text):
 
 def plan_in(sizing, options):
     plan, fit, speed, cost = sizing.plan, sizing.fit, sizing.speed, sizing.cost
-    if {"weights", "cache"} & sizing.unknown.keys():
-        is_free = fit and not (options.get("gpus") or options.get("ram_gb") or " + " in options.get("gpu", ""))
-        return {"verdict": "unknown"} | ({"gpus_for_weights": fit.gpus_for_weights} if is_free else {})
     # The page plans for a context that is too long, with a warning.
-    if sizing.unloadable_reason and not sizing.unloadable_reason.startswith("The context is past"):
+    is_refused = sizing.unloadable_reason and not sizing.unloadable_reason.startswith("The context is past")
+    if {"weights", "cache"} & sizing.unknown.keys():
+        is_free = (
+            fit
+            and not is_refused
+            and not (options.get("gpus") or options.get("ram_gb") or " + " in options.get("gpu", ""))
+        )
+        return {"verdict": "unknown"} | ({"gpus_for_weights": fit.gpus_for_weights} if is_free else {})
+    if is_refused:
         return {"verdict": "refused"}
     if plan is None:
         return {"verdict": "too large", "weights": sizing.precision}
@@ -169,7 +176,9 @@ def plan_in(sizing, options):
         figure for each in estimates or () for figure in ((each.low, each.expected, each.high) if each else [None])
     ]
     sizes = [size for each in plan.devices for size in (each.weight_bytes, each.cache_bytes, each.overhead_bytes)]
-    is_met = sizing.targets is None or sizing.targets.met
+    load = sizing.load
+    has_room = not sizing.rate or (load and sizing.rate <= MAX_LOAD * load.max_requests_per_second)
+    is_met = has_room and (sizing.targets is None or sizing.targets.met)
     return {
         "verdict": "runs" if is_met else "too slow",
         "weights": [sizing.precision, sizing.weight_bytes, sizing.weight_bytes_source, plan.weights_id],
@@ -179,16 +188,17 @@ def plan_in(sizing, options):
         "bytes": pytest.approx(sizes, rel=0, abs=BYTES_OF_ROUNDING),
         "spare": pytest.approx(plan.spare_bytes_per_gpu, rel=0, abs=BYTES_OF_ROUNDING),
         "speed": speed and pytest.approx(figures),
+        "load": load and pytest.approx([sizing.batch, load.max_requests_per_second]),
         "limit": speed and speed.limit,
-        "slow_end": bool(speed and (sizing.targets is None or sizing.targets.met_at_slow_end)),
+        "slow_end": bool(speed and has_room and (sizing.targets is None or sizing.targets.met_at_slow_end)),
         "cost": cost and pytest.approx([cost.dollars_per_hour, cost.dollars_per_million_output_tokens]),
     }
 
 
 def test_a_plan_is_that_of_size(page, site, varied):
     chance, relatives = random.Random(SEED), Relatives(varied.models)
-    # Few models get data-parallel attention, or have GGUF files of known size.
-    rare = [record for record in varied.models if record.id in (DEEPSEEK, BASE, GPT_OSS)]
+    # Few models get data-parallel attention, or have GGUF files of known size or n-gram tables.
+    rare = [record for record in varied.models if record.id in (DEEPSEEK, BASE, GPT_OSS, WITH_NGRAMS)]
     records = [chance.choice(varied.models if number % 10 else rare) for number in range(CASES)]
     cases = [(record, invent_case(chance, record)) for record in records]
     queries = [query(model=record.id, **options) for record, options in cases]
@@ -226,6 +236,7 @@ def test_a_plan_is_that_of_size(page, site, varied):
         {"gpu": "cpu", "ram_gb": 32},
         {"gpu": "T4", "gpus": 3, "cache_bits": 8},
         {"gpu": "8xh100", "users": 200, "input_tokens": 2000, "output_tokens": 500, "min_speed": 30, "max_ttft": 2},
+        {"gpu": "2xh100", "rate": 5, "input_tokens": 6000, "cached_tokens": 3000, "output_tokens": 400},
         {"gpu_memory_gb": 48, "gpus": 7, "users": 8},
     ],
     ids=lambda options: query(**options),
@@ -248,6 +259,7 @@ def test_a_quantity_is_read_or_refused_as_on_the_command_line(page, site):
         "ram_bandwidth_gbs": [" GB/s", "gb", " TB/s", " tok/s"],
         "min_speed": [" tok/s", "tps", " tokens/sec", " GB/s"],
         "max_ttft": ["s", " seconds", " min", "/s"],
+        "rate": ["/min", "k / day", "M/day", " req/s", " rps", "k/8h", " requests per hour", "/0h", "/fortnight"],
         "price": ["/h", " USD/hour", "$", "/s"],
     }
     cases = [(key, number) for key in units for number in numbers]

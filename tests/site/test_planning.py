@@ -110,7 +110,7 @@ def test_a_buyer_types_requests_targets_and_a_price_and_the_link_keeps_them(page
     page.get_by_label("for a GPU-hour").fill("")
     assert figure(page, "An hour").endswith("typical")
     page.get_by_label("How many").fill("2")
-    assert "It misses your targets" in verdict(page)
+    assert "it misses your targets" in verdict(page)
     page.get_by_label("Least tokens/s").fill("5000")
     page.get_by_label("How many").fill("")
     assert "No number of these GPUs meets your targets" in verdict(page)

@@ -1,7 +1,8 @@
 """What the terminal reports share: a page of titled tables, and numbers as people read them."""
 
-import shlex
+import re
 from collections.abc import Iterable
+from decimal import Decimal
 from typing import Literal
 
 from rich.cells import cell_len
@@ -12,7 +13,7 @@ from rich.segment import Segment
 from rich.table import Column, Table
 from rich.text import Text
 
-from scraper.common.text import printable, shell_word
+from scraper.common.text import printable
 from scraper.common.units import GIB
 
 ACCENT = "cyan"
@@ -20,6 +21,7 @@ _WIDEST = 100
 _WIDEST_FIGURE = 30
 _BAR_WIDTH = 10
 _LONGEST_PATH = 4096
+_SHELL_WORD = re.compile(r"""(?:[^\s'"]|'[^']*'|"[^"]*")+""")
 _PREFIXES = ("", "k", "M", "G", "T", "P", "E")
 
 
@@ -28,8 +30,8 @@ class Command:
 
     def __init__(self, command: str) -> None:
         self._options: list[str] = []
-        for word in shlex.split(command):
-            quoted = printable(shell_word(word), _LONGEST_PATH)
+        for word in _SHELL_WORD.findall(command):
+            quoted = printable(word, _LONGEST_PATH)
             if word.startswith("--") or not self._options:
                 self._options.append(quoted)
             else:
@@ -123,7 +125,7 @@ def exact(number: float | None) -> str:
 
 def rounded(number: float) -> str:
     """Three significant digits, or all the whole ones."""
-    return f"{number:,.0f}" if number >= 100 else f"{number:.3g}"
+    return f"{number:,.0f}" if number >= 100 else f"{Decimal(f'{number:.3g}'):f}"
 
 
 def metric(number: float | None, unit: str) -> str:
@@ -146,5 +148,11 @@ def duration(seconds: float) -> str:
     return f"{rounded(seconds)} s" if seconds >= 0.9995 else f"{rounded(1000 * seconds)} ms"
 
 
+def requests_a_second(rate: float) -> str:
+    return f"{rounded(rate)} request{'' if rounded(rate) == '1' else 's'} a second"
+
+
 def dollars(amount: float) -> str:
+    if amount >= 1000:
+        return f"${amount:,.0f}"
     return f"${amount:,.2f}" if amount >= 0.1 else f"${amount:.2g}"

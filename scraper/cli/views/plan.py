@@ -4,8 +4,8 @@ from itertools import groupby
 
 from rich.console import RenderableType
 
-from scraper.cli.views.layout import Listing, bar, counted, exact, figure, gib, label, metric, plain, rounded, section
-from scraper.plan.answers import Arrangement, Fit, Plan, Sizing
+from scraper.cli.views.layout import Listing, bar, counted, exact, figure, gib, label, plain, rounded, section
+from scraper.plan.answers import Arrangement, Plan, Sizing
 from scraper.plan.engine_facts import ENGINE_FACTS
 from scraper.plan.engines.base import engine_named
 from scraper.plan.fit import Runnable
@@ -27,40 +27,6 @@ def describe_setup(plan: Plan | Runnable) -> str:
     layout = describe_layout(plan, plan.engine) if plan.gpus > 1 else None
     offload = f"{' and '.join(in_ram)} in RAM" if in_ram and plan.gpus else None
     return ", ".join(filter(None, [ENGINE_FACTS[plan.engine].title, layout, offload]))
-
-
-def describe_load(sizing: Sizing) -> str:
-    return f"{counted(sizing.batch, 'user')} at {counted(sizing.tokens_per_user, 'token')}"
-
-
-def answer(sizing: Sizing) -> str:
-    """The report's first sentence."""
-    gpu, fit, plan, load = sizing.gpu, sizing.fit, sizing.plan, describe_load(sizing)
-    if gpu is None and sizing.total_bytes:
-        return f"{sizing.id} needs about {metric(sizing.total_bytes, 'B')} for {load}."
-    if gpu is None or fit is None:
-        unknown = "cache" if sizing.weight_bytes else "weights"
-        return f"{sizing.id} can't be sized in full, as the size of its {unknown} is unknown."
-    if fit.max_batch is None:
-        least = f"{fit.gpus_for_weights:,} x {gpu.name}"
-        return f"{sizing.id} needs at least {least} for its weights; its cache is unknown, so there is no plan."
-    if not (plan and plan.fits):
-        return f"{sizing.id} {_misfit(sizing, fit)}."
-    fewer = f" {counted(fit.gpus_needed, 'GPU')} would do." if fit.gpus_needed and fit.gpus_needed < plan.gpus else ""
-    more = f"room for {fit.max_batch - sizing.batch:,} more" if fit.max_batch > sizing.batch else "no room for more"
-    more += " at a lower speed" if sizing.targets and fit.max_batch > sizing.batch else ""
-    return f"{sizing.id} fits on {sizing.hardware} ({describe_setup(plan)}) for {load}, with {more}.{fewer}"
-
-
-def _misfit(sizing: Sizing, fit: Fit) -> str:
-    plan, load = sizing.plan, describe_load(sizing)
-    how = f" ({describe_layout(plan, plan.engine)})" if plan and plan.gpus > 1 else ""
-    misfit = f"does not fit on {sizing.hardware}{how} for {load}"
-    if fit.gpus_needed:
-        return f"{misfit}; it takes {counted(fit.gpus_needed, 'GPU')}"
-    if plan:
-        return f"{misfit}; leave out the layout to have one chosen"
-    return f"{misfit} in any layout" if fit.gpu_count > 1 else misfit
 
 
 def memory_by_device(sizing: Sizing) -> RenderableType | None:
@@ -99,7 +65,8 @@ def room(sizing: Sizing) -> RenderableType | None:
     listing.add_row("Most users", exact(fit.max_batch), f"at {counted(sizing.tokens_per_user, 'token')} each")
     longest = "any" if fit.max_context is None else exact(fit.max_context)
     limit = _CONTEXT_LIMITS[fit.max_context_limit or "memory"]
-    listing.add_row("Longest context", longest, f"for {counted(sizing.batch, 'user')}; {limit}")
+    users = "for all the requests of a peak at once" if sizing.rate else f"for {counted(sizing.batch, 'user')}"
+    listing.add_row("Longest context", longest, f"{users}; {limit}")
     return section("Room", listing)
 
 

@@ -2,6 +2,7 @@
 
 from rich.console import Group, RenderableType
 
+from scraper.cli.views.answer import answer
 from scraper.cli.views.flops import flops_sections
 from scraper.cli.views.layout import (
     Command,
@@ -18,8 +19,8 @@ from scraper.cli.views.layout import (
     rounded,
     section,
 )
-from scraper.cli.views.plan import alternatives, answer, memory_by_device, room
-from scraper.cli.views.speed import speed_and_cost, speed_chart, targets_verdict
+from scraper.cli.views.plan import alternatives, memory_by_device, room
+from scraper.cli.views.speed import speed_and_cost, speed_chart
 from scraper.plan.answers import Sizing
 
 _WEIGHT_SOURCES = {
@@ -64,9 +65,7 @@ def _heading(sizing: Sizing) -> RenderableType:
     if sizing.weight_bytes and sizing.weight_bytes_source:
         weights = f"{sizing.precision} weights, {metric(sizing.weight_bytes, 'B')} on disk"
         facts += f"; {weights} ({_WEIGHT_SOURCES[sizing.weight_bytes_source]})"
-    caveat = f"{sizing.unloadable_reason} By memory alone, " if sizing.unloadable_reason else ""
-    verdict = " ".join(filter(None, [caveat + answer(sizing), targets_verdict(sizing)]))
-    return Group(plain(verdict, "bold"), plain(facts, "dim"))
+    return Group(plain(answer(sizing), "bold"), plain(facts, "dim"))
 
 
 def _memory(sizing: Sizing) -> RenderableType:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil, floor
 
 from scraper.plan.placement import DeviceLoad, Lengths, Placement
@@ -59,22 +59,30 @@ def tightest_gpu(placement: Placement, lengths: Lengths, sequences: int) -> Usag
     return min(usages, key=lambda usage: usage.room_bytes / max(1, usage.sequence_bytes))
 
 
-def holds(placement: Placement, lengths: Lengths, sequences: int) -> bool:
+def holds(placement: Placement, lengths: Lengths, sequences: int, spare_bytes: int = 0) -> bool:
+    """`spare_bytes` must be left on each GPU."""
     return sequences <= placement.max_slots and all(
-        usage_of(placement, load, lengths, sequences).spare_bytes >= 0 for load in placement.loads
+        usage_of(placement, load, lengths, sequences).spare_bytes >= (0 if load.is_host else spare_bytes)
+        for load in placement.loads
     )
 
 
-def max_sequences(placement: Placement, lengths: Lengths) -> int:
+def max_sequences(placement: Placement, lengths: Lengths, spare_bytes: int = 0) -> int:
     usages = (usage_of(placement, load, lengths, 1) for load in placement.loads)
     most = min(usage.room_bytes // max(1, usage.sequence_bytes) for usage in usages)
     # More sequences can add overhead, so that is only a ceiling.
-    return _largest(lambda count: holds(placement, lengths, count), max(0, min(most, placement.max_slots)))
+    return _largest(lambda count: holds(placement, lengths, count, spare_bytes), max(0, min(most, placement.max_slots)))
 
 
-def max_context(placement: Placement, sequences: int, limit: int) -> int:
+def max_context(placement: Placement, sequences: int, limit: int, spare_bytes: int = 0) -> int:
     """For sequences that each fill it."""
-    return _largest(lambda tokens: holds(placement, Lengths(tokens, tokens, tokens, 0), sequences), limit)
+    return _largest(lambda tokens: holds(placement, Lengths(tokens, tokens, tokens, 0), sequences, spare_bytes), limit)
+
+
+def longest_request(placement: Placement, lengths: Lengths, sequences: int, limit: int) -> int:
+    """The longest that the engine can safely accept, and still hold as many typical ones."""
+    spare = placement.safe_spare_bytes
+    return _largest(lambda tokens: holds(placement, replace(lengths, context=tokens), sequences, spare), limit)
 
 
 def _largest(works: Callable[[int], bool], most: int) -> int:

@@ -1,13 +1,15 @@
-"""The speed that an engine is expected to reach when each user sends a new request as soon as the last is answered."""
+"""The speed that an engine is expected to reach, for users who never pause or for requests that arrive at a rate."""
 
-from math import ceil, log
+from functools import cached_property
+from math import ceil, log, sqrt
 from typing import Literal, NamedTuple
 
-from scraper.plan.core.step_time import CONSTANTS, Batch, Constants, StepTimer, constants_for
+from scraper.plan.core.step_time import CONSTANTS, Batch, Constants, StepTime, StepTimer, constants_for
 from scraper.plan.placement import Lengths, Placement
 from scraper.schema.base import JsonObject
 
 Limit = Literal["bandwidth", "arithmetic", "links", "cache"]
+_BISECTIONS = 32
 
 
 class Estimate(JsonObject):
@@ -25,57 +27,44 @@ class Speed(JsonObject):
     """The prompt that the figures are for."""
     output_tokens: int
     """The answer that they are for."""
+    cached_tokens: int
+    """Of the prompt, those that the prefix cache holds."""
     tokens_per_second_per_user: Estimate
     """How fast one user's answer arrives after its first token."""
     tokens_per_second: Estimate
     """Output tokens of all the users together."""
     prompt_tokens_per_second: Estimate | None
-    """For one prompt on idle devices, or null if their peak arithmetic is unknown."""
+    """For the uncached part of one prompt on idle devices, or null if their peak arithmetic is unknown."""
     time_to_first_token_seconds: Estimate | None
-    """With all the users active, or null for the same reason."""
+    """Under the load. Null for the same reason, or if requests arrive faster than they are answered."""
     limit: Limit
     """What limits the speed most."""
+    prompt_share: float
+    """Of a request's time, the share that goes on reading prompts, its own and those of others."""
 
 
 class Prediction(NamedTuple):
-    """The expected figures, before their ranges."""
+    """One replica's expected figures, before their ranges."""
 
     tokens_per_second_per_user: float
     tokens_per_second: float
     prompt_tokens_per_second: float
-    time_to_first_token_seconds: float
+    time_to_first_token_seconds: float | None  # None if the queue grows without end
     limit: Limit
     max_speedup: float  # if decoding took no more than reading memory at its full bandwidth
-    uses_host: bool
+    prompt_share: float
     widening: float  # the power of the token rates' spreads: they vary more where others' prompts take much of the time
 
 
-def estimate_speed(placement: Placement, replicas: int, users: int, room: int, lengths: Lengths) -> Speed | None:
-    """`room` is the sequences that one data-parallel rank's cache holds. None if a bandwidth is unknown."""
-    if any(load.device.bandwidth_gbs is None for load in placement.loads):
-        return None
-    expected = predict(placement, replicas, users, room, lengths, CONSTANTS)
-    constants = constants_for(placement, placement.loads[-1 if expected.uses_host else 0], CONSTANTS)
-    has_peaks = all(load.is_host or load.device.bf16_tflops for load in placement.loads)
-    is_tested = has_peaks and expected.limit != "cache" and is_like_the_measurements(placement)
-    widening = 1 if is_tested else constants["untested_spread_power"]
+class _Steps(NamedTuple):
+    """What a request meets while some number of them run."""
 
-    def ranged(figure: float, name: str, *, is_token_rate: bool = False) -> Estimate:
-        spread = constants[name] ** (max(widening, expected.widening) if is_token_rate else widening)
-        max_speedup = expected.max_speedup if is_token_rate else spread
-        return Estimate(expected=figure, low=figure / spread, high=figure * min(spread, max_speedup))
-
-    prompt = ranged(expected.prompt_tokens_per_second, "prompt_spread")
-    wait = ranged(expected.time_to_first_token_seconds, "first_token_spread" if users > replicas else "prompt_spread")
-    return Speed(
-        input_tokens=lengths.input,
-        output_tokens=lengths.output,
-        tokens_per_second_per_user=ranged(expected.tokens_per_second_per_user, "user_spread", is_token_rate=True),
-        tokens_per_second=ranged(expected.tokens_per_second, "total_spread", is_token_rate=True),
-        prompt_tokens_per_second=prompt if has_peaks else None,
-        time_to_first_token_seconds=wait if has_peaks else None,
-        limit=expected.limit,
-    )
+    decode: StepTime
+    shared: StepTime  # with a chunk of a prompt too
+    own_prompt: float  # seconds until its first token, if no other prompt is ahead
+    delays: float  # each other request's prompt holds it up once, or several do together
+    delay: float  # seconds for each
+    seconds: float  # for the whole request
 
 
 def is_like_the_measurements(placement: Placement) -> bool:
@@ -90,51 +79,136 @@ def is_like_the_measurements(placement: Placement) -> bool:
     )
 
 
-def predict(
-    placement: Placement, replicas: int, users: int, room: int, lengths: Lengths, constants: Constants
-) -> Prediction:
-    timer, dp = StepTimer(placement, lengths, constants), placement.layout.dp
-    stages = placement.layout.pp if timer.constants["overlaps_stages"] else 1
-    output, chunks = max(1, lengths.output), ceil(lengths.input / placement.batched_tokens)
-    chunk = lengths.input / chunks
+class Replica:
+    """Times one server, for one size of request."""
 
-    # Data-parallel ranks and pipeline stages each work on a batch of their own, and move in step.
-    # A step reads only so many prompt tokens, which limits the sequences that can be kept decoding, as the cache does.
-    wanted = max(1, users / replicas)
-    admitted = min(wanted, 1 + dp * stages * output * placement.batched_tokens / lengths.input)
-    running = min(admitted, dp * room)
-    batches = min(running, dp * stages)
-    sequences, ranks = running / batches, min(running, dp)
-    prompt_chance = min(1, sequences * chunks / output)
-    prompts_at_once = batches * prompt_chance / (1 - (1 - prompt_chance) ** batches)
+    def __init__(self, placement: Placement, room: int, lengths: Lengths, constants: Constants = CONSTANTS) -> None:
+        """`room` is the sequences that one data-parallel rank's cache holds."""
+        self.placement, self.lengths, self.timer = placement, lengths, StepTimer(placement, lengths, constants)
+        self.stages = placement.layout.pp if self.timer.constants["overlaps_stages"] else 1
+        self.output, self.chunks = max(1, lengths.output), ceil(lengths.uncached / placement.batched_tokens)
+        self.chunk = lengths.uncached / self.chunks
+        self.prompt_steps = (self.chunks + self.stages - 1) / self.stages  # chunks follow each other through the stages
+        self.idle_prompt = self.prompt_steps * self.timer.step(Batch(0, self.chunk, self.chunk)).seconds
+        self.prompts_in_a_step = placement.batched_tokens / lengths.uncached
+        # A step reads only so many prompt tokens, which limits the sequences that keep decoding, as the cache does.
+        self.room = placement.layout.dp * room
+        self.max_running = min(
+            self.room, placement.layout.dp * (1 + self.stages * self.output * self.prompts_in_a_step)
+        )
 
-    decode = timer.step(Batch(sequences, 0, sequences * ranks))
-    shared = timer.step(Batch(sequences, chunk, sequences * ranks + chunk * min(prompts_at_once, dp)))
-    alone = timer.step(Batch(0, chunk, chunk))
-    prompt_steps = (chunks + stages - 1) / stages  # a prompt's chunks follow each other through the stages
+    @cached_property
+    def max_rate(self) -> float:
+        """Requests a second with a full cache."""
+        return self.max_running / self._steps(self.max_running).seconds
 
-    # Each other user's prompt holds this request up once: a few before its first token, and the rest while it decodes.
-    delays, delay = (running - 1) / prompts_at_once, chunks * (shared.seconds - decode.seconds)
-    delays_before = timer.constants["queue_share"] * log(1 + delays)
-    own_prompt = prompt_steps * (shared.seconds if running > 1 else alone.seconds)
-    start = len(placement.profile.layers) * timer.constants["start_layer_us"] * 1e-6
-    first_token = start + own_prompt + delays_before * delay
-    token = decode.seconds + (delays - delays_before) * delay / output
-    request = first_token + output * token
+    def running_at(self, rate: float) -> float:
+        """The mean number of requests under way, by Little's law. A new one finds as many there, and joins them."""
+        low, high = 0.0, self.max_running
+        for _ in range(_BISECTIONS):
+            middle = (low + high) / 2
+            is_too_few = middle < rate * self._steps(min(middle + 1, self.max_running)).seconds
+            low, high = (middle, high) if is_too_few else (low, middle)
+        return high
 
-    prompt_share = min(1, (delays + 1) * chunks / output) if running > 1 else 0
-    times: dict[Limit, float] = {
-        "bandwidth": decode.bandwidth + prompt_share * (shared.bandwidth - decode.bandwidth),
-        "arithmetic": decode.arithmetic + prompt_share * (shared.arithmetic - decode.arithmetic),
-        "links": decode.links + prompt_share * (shared.links - decode.links),
-    }
-    return Prediction(
-        tokens_per_second_per_user=1 / token,
-        tokens_per_second=users / wanted * running * output / request,
-        prompt_tokens_per_second=lengths.input / (prompt_steps * alone.seconds),
-        time_to_first_token_seconds=first_token + (wanted / running - 1) * request,
-        limit="cache" if wanted > dp * room else max(times, key=times.__getitem__),
-        max_speedup=token / (decode.bandwidth * timer.constants["bandwidth_share"] or token),
-        uses_host=timer.host is not None,
-        widening=1 + 2 * (1 - decode.seconds / token),
+    def for_users(self, users: float) -> Prediction:
+        """Each sends a new request as soon as the last is answered."""
+        running, constants = min(users, self.max_running), self.timer.constants
+        steps = self._steps(running)
+        # Requests whose prompts share a step end together, and so the next ones arrive in a wave.
+        wave = max(1, self.prompts_in_a_step) ** constants["wave_power"]
+        ahead = constants["queue_share"] * wave * log(1 + steps.delays / wave)
+        first_token = steps.own_prompt + ahead * steps.delay + (users / running - 1) * steps.seconds
+        return self._predict(
+            steps, steps.delays - ahead, first_token, running / steps.seconds, is_full=users > self.room
+        )
+
+    def at_rate(self, rate: float) -> Prediction:
+        """Requests arrive at random, whether or not the others have been answered."""
+        if (load := rate / self.max_rate) >= 1:
+            steps = self._steps(self.max_running)
+            return self._predict(steps, steps.delays, None, self.max_rate, is_full=self.max_running == self.room)
+        steps = self._steps(min(self.running_at(rate) + 1, self.max_running))
+        # It waits for other prompts as in an M/D/1 queue, and for room as in an M/D/c one, by Sakasegawa's formula.
+        busy = steps.delays * steps.delay / steps.seconds
+        for_prompts = steps.delay * busy / (2 * (1 - busy))
+        for_room = load ** (sqrt(2 * (self.max_running + 1)) - 1) / (2 * (1 - load) * self.max_rate)
+        return self._predict(steps, steps.delays, steps.own_prompt + for_prompts + for_room, rate, is_full=False)
+
+    def _steps(self, running: float) -> _Steps:
+        """Data-parallel ranks and pipeline stages each work on a batch of their own, and move in step."""
+        dp = self.placement.layout.dp
+        batches = min(running, dp * self.stages)
+        sequences, ranks = running / batches, min(running, dp)
+        prompt_chance = min(1, sequences * self.chunks / self.output)
+        prompts_at_once = batches * prompt_chance / (1 - (1 - prompt_chance) ** batches)
+        decode = self.timer.step(Batch(sequences, 0, sequences * ranks))
+        shared = self.timer.step(
+            Batch(sequences, self.chunk, sequences * ranks + self.chunk * min(prompts_at_once, dp))
+        )
+        start = len(self.placement.profile.layers) * self.timer.constants["start_layer_us"] * 1e-6
+        own_prompt = start + (self.prompt_steps * shared.seconds if running > 1 else self.idle_prompt)
+        delays, delay = (running - 1) / prompts_at_once, self.chunks * (shared.seconds - decode.seconds)
+        return _Steps(
+            decode, shared, own_prompt, delays, delay, own_prompt + delays * delay + self.output * decode.seconds
+        )
+
+    def _predict(
+        self, steps: _Steps, delays: float, first_token: float | None, rate: float, *, is_full: bool
+    ) -> Prediction:
+        """`delays` are those that come while the request decodes."""
+        decode, shared = steps.decode, steps.shared
+        token = decode.seconds + delays * steps.delay / self.output
+        with_prompt = min(1, (steps.delays + 1) * self.chunks / self.output) if steps.delays else 0
+        times: dict[Limit, float] = {
+            "bandwidth": decode.bandwidth + with_prompt * (shared.bandwidth - decode.bandwidth),
+            "arithmetic": decode.arithmetic + with_prompt * (shared.arithmetic - decode.arithmetic),
+            "links": decode.links + with_prompt * (shared.links - decode.links),
+        }
+        return Prediction(
+            tokens_per_second_per_user=1 / token,
+            tokens_per_second=rate * self.output,
+            prompt_tokens_per_second=self.lengths.uncached / self.idle_prompt,
+            time_to_first_token_seconds=first_token,
+            limit="cache" if is_full else max(times, key=times.__getitem__),
+            max_speedup=token / (decode.bandwidth * self.timer.constants["bandwidth_share"] or token),
+            prompt_share=1 - self.output * decode.seconds / steps.seconds,
+            widening=1 + 2 * (1 - decode.seconds / token),
+        )
+
+
+def estimate_speed(replica: Replica, replicas: int, users: int, rate: float | None) -> Speed:
+    """At the rate if there is one, and otherwise for the users."""
+    placement, lengths = replica.placement, replica.lengths
+    each = max(1, users / replicas)
+    expected = replica.at_rate(rate / replicas) if rate else replica.for_users(each)
+    constants = constants_for(placement, placement.loads[-1 if replica.timer.host else 0], CONSTANTS)
+    has_peaks = all(load.is_host or load.device.bf16_tflops for load in placement.loads)
+    is_tested = has_peaks and expected.limit != "cache" and is_like_the_measurements(placement)
+    widening = 1 if is_tested else constants["untested_spread_power"]
+
+    def ranged(figure: float, name: str, *, is_token_rate: bool = False) -> Estimate:
+        spread = constants[name] ** (max(widening, expected.widening) if is_token_rate else widening)
+        max_speedup = expected.max_speedup if is_token_rate else spread
+        return Estimate(expected=figure, low=figure / spread, high=figure * min(spread, max_speedup))
+
+    total = ranged(
+        expected.tokens_per_second * (replicas if rate else users / each), "total_spread", is_token_rate=True
+    )
+    wait, wait_spread = (
+        expected.time_to_first_token_seconds,
+        "first_token_spread" if rate or each > 1 else "prompt_spread",
+    )
+    if rate and wait:  # what arrives is answered
+        total = Estimate(expected=total.expected, low=total.expected, high=total.expected)
+    return Speed(
+        input_tokens=lengths.input,
+        output_tokens=lengths.output,
+        cached_tokens=lengths.cached,
+        tokens_per_second_per_user=ranged(expected.tokens_per_second_per_user, "user_spread", is_token_rate=True),
+        tokens_per_second=total,
+        prompt_tokens_per_second=ranged(expected.prompt_tokens_per_second, "prompt_spread") if has_peaks else None,
+        time_to_first_token_seconds=ranged(wait, wait_spread) if has_peaks and wait else None,
+        limit=expected.limit,
+        prompt_share=expected.prompt_share,
     )

@@ -1,6 +1,7 @@
 """The time of one step of an engine: reading memory, arithmetic, a fixed time for each layer, and the links."""
 
 import json
+from collections import Counter
 from importlib.resources import files
 from math import log2
 from typing import NamedTuple
@@ -59,7 +60,7 @@ class StepTimer:
 
         first, last = placement.loads[0], placement.loads[-1]
         self.constants = constants_for(placement, first, constants)
-        self.gpus = [timed(load, load) for load in placement.loads if not load.is_host]
+        self.gpus = Counter(timed(load, load) for load in placement.loads if not load.is_host)  # most stages are alike
         self.host = timed(last, last) if last.is_host and (work.dense_bytes(last) or work.expert_flops(last)) else None
         self.copied = None
         if self.host and self.gpus:
@@ -72,7 +73,7 @@ class StepTimer:
         self.link_latency, self.link_per_token, self.link_per_routed_token = _link_times(placement, self.constants)
 
     def step(self, batch: Batch) -> StepTime:
-        parts = [_step_on(device, batch) for device in self.gpus]
+        parts = [(_step_on(device, batch), count) for device, count in self.gpus.items()]
         if self.host:
             on_host = [_step_on(self.host, batch)]
             if self.copied and batch.prompt_tokens:
@@ -80,15 +81,15 @@ class StepTimer:
                 copying = _step_on(self.copied, Batch(0, batch.prompt_tokens, batch.prompt_tokens))
                 if decoding.seconds + copying.seconds < on_host[0].seconds:
                     on_host = [decoding, copying]
-            parts += on_host
+            parts += [(part, 1) for part in on_host]
         links = self.link_latency + self.link_per_token * (batch.sequences + batch.prompt_tokens)
         links += self.link_per_routed_token * batch.routed_tokens
         seconds = links + batch.sequences * self.constants["sequence_us"] * 1e-6
         bandwidth = arithmetic = 0.0
-        for part in parts:
-            seconds += part.seconds
-            bandwidth += part.bandwidth
-            arithmetic += part.arithmetic
+        for part, count in parts:
+            seconds += count * part.seconds
+            bandwidth += count * part.bandwidth
+            arithmetic += count * part.arithmetic
         return StepTime(seconds, bandwidth, arithmetic, links)
 
 
@@ -166,16 +167,26 @@ def _device_time(
 def _attention_work(placement: Placement, load: DeviceLoad, lengths: Lengths) -> tuple[float, float, float]:
     """One GPU's bytes and all GPUs' FLOPs for a token halfway through the answer, and a prompt's mean FLOPs a token."""
     tp, keys = placement.layout.tp, lengths.input + lengths.output / 2
-    values = decode_flops = prompt_flops = 0.0
+    # Every GPU of a tensor-parallel group does all of an indexer's work.
+    index_flops = tp * sum(count * layer.index_flops for layer, count in load.layers.items())
+    values, decode_flops, prompt_flops = 0.0, index_flops * keys, index_flops * _mean_keys(lengths, keys)
     for attention, count in work.attention_in(load.layers):
         reach, flops = work.reach(attention) or keys, count * work.flops_per_key(attention)
-        read, prompt_read = min(keys, reach), min(lengths.input, reach)
-        values += count * work.values_per_key(attention) * read / min(tp, attention.kv_heads or 1)
+        values += count * work.values_per_key(attention) * min(keys, reach) / min(tp, attention.kv_heads or 1)
         values += count * attention.index_values * keys
-        decode_flops += flops * read
-        prompt_flops += flops * prompt_read * (1 - prompt_read / (2 * lengths.input))
+        decode_flops += flops * min(keys, reach)
+        prompt_flops += flops * _mean_keys(lengths, reach)
     state_bytes = 2 * _VALUE_BYTES * work.state_values(load.layers) / tp  # it is read and written
     return values * placement.cache_bits / 8 + state_bytes, decode_flops, prompt_flops
+
+
+def _mean_keys(lengths: Lengths, reach: float) -> float:
+    """The keys that an uncached token of the prompt attends to, the cached ones included."""
+
+    def pairs(tokens: int) -> float:
+        return min(tokens, reach) * (tokens - min(tokens, reach) / 2)
+
+    return (pairs(lengths.input) - pairs(lengths.input - lengths.uncached)) / lengths.uncached
 
 
 def _link_times(placement: Placement, constants: dict[str, float]) -> tuple[float, float, float]:

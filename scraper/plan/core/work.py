@@ -67,6 +67,7 @@ def flops_per_key(attention: Attention) -> float:
     return 2 * attention.heads * (attention.key_dim + attention.value_dim) / attention.tokens_per_entry
 
 
-def values_per_key(attention: Attention) -> int:
-    """A layer with no cache of its own reads that of a layer like it."""
-    return attention.cached_values or attention.kv_heads * (attention.key_dim + attention.value_dim)
+def values_per_key(attention: Attention) -> float:
+    """A layer with no cache of its own reads that of a layer like it. A history's entry is both key and value."""
+    entry = attention.key_dim if attention.entries_read else attention.key_dim + attention.value_dim
+    return attention.cached_values or attention.kv_heads * entry / attention.tokens_per_entry

@@ -33,6 +33,7 @@ def _layer(layer: Layer, support: Support, scale: int) -> Layer:
         copied_bytes=scale * layer.copied_bytes,
         key_value_bytes={heads: scale * size for heads, size in layer.key_value_bytes.items()},
         table_bytes=scale * layer.table_bytes,
+        ngram_bytes=scale * layer.ngram_bytes,
         tied_bytes=scale * layer.tied_bytes,
         matmul_bytes=scale * layer.matmul_bytes,
         attention=[_attention(each, support, scale) for each in layer.attention],

@@ -10,6 +10,7 @@ from scraper.plan.core.capacity import max_context, tightest_gpu
 from scraper.plan.engines.vllm.layouts import CONSTANTS
 from scraper.plan.engines.vllm.memory import place, tokens_in_flight
 from scraper.plan.request import Request
+from scraper.plan.sentences import sentence
 
 _FEWER_SLOTS, _SHORTEST_CONTEXT = 32, 1024
 
@@ -18,12 +19,14 @@ def memory_warnings(candidate: Candidate) -> Iterator[str]:
     request, usage = candidate.request, candidate.usage
     if not candidate.fits:
         return
-    if _is_tight(candidate):
+    if not candidate.is_safe:
         yield (
             f"The fit is tight: {usage.spare_bytes / GIB:.1f} GiB of a GPU is spare, and vLLM's own use can be "
             f"{CONSTANTS['safe_spare_gib']:g} GiB more than planned. "
             f"To be safe, use {', or '.join([*_remedies(candidate), 'more GPU memory'])}."
         )
+    if (host := candidate.placement.loads[-1]).is_host and not request.hardware.ram_gb:
+        yield sentence("ngram_tables", gib=f"{ceil(host.weight_bytes / GIB):,}")
     if request.max_num_seqs and usage.load.state_bytes and usage.load.cache:
         # config/compilation.py
         blocks = usage.room_bytes // ceil(min(cost.bytes_per_token * cost.block_tokens for cost in usage.load.cache))
@@ -34,7 +37,7 @@ def memory_warnings(candidate: Candidate) -> Iterator[str]:
 def memory_notes(candidate: Candidate) -> Iterator[str]:
     placement, usage = candidate.placement, candidate.usage
     is_remainder = usage.room_bytes < min(CONSTANTS["small_cache_gib"] * GIB, usage.load.weight_bytes)
-    if candidate.fits and is_remainder and placement.headroom is None and not _is_tight(candidate):
+    if candidate.is_safe and is_remainder and placement.headroom is None:
         yield (
             f"Memory is tight: the cache is the {usage.room_bytes / GIB:.1f} GiB that the weights leave, so half a GiB "
             f"changes the most users and the longest context by {0.5 * GIB / usage.room_bytes:.0%}. To run near those "
@@ -60,14 +63,6 @@ def memory_notes(candidate: Candidate) -> Iterator[str]:
         )
 
 
-def _is_tight(candidate: Candidate) -> bool:
-    return candidate.placement.headroom is None and candidate.usage.spare_bytes < _safe_bytes()
-
-
-def _safe_bytes() -> int:
-    return round(float(CONSTANTS["safe_spare_gib"]) * GIB)
-
-
 def _remedies(candidate: Candidate) -> Iterator[str]:
     """The options of which each alone leaves enough to spare."""
     placement, request, lengths = candidate.placement, candidate.request, candidate.lengths
@@ -75,9 +70,9 @@ def _remedies(candidate: Candidate) -> Iterator[str]:
 
     def is_safe(changed: Request) -> bool:
         placed = place(placement.profile, placement.layout, changed)
-        return tightest_gpu(placed, lengths, candidate.sequences).spare_bytes >= _safe_bytes()
+        return tightest_gpu(placed, lengths, candidate.sequences).spare_bytes >= placement.safe_spare_bytes
 
-    lacking = _safe_bytes() - candidate.usage.spare_bytes
+    lacking = placement.safe_spare_bytes - candidate.usage.spare_bytes
     share = ceil(100 * (placement.utilization + lacking / gpu.memory_bytes)) / 100
     if share <= (gpu.max_utilization or 1) and is_safe(replace(request, utilization=share)):
         yield f"--utilization {share:g}"
@@ -87,7 +82,6 @@ def _remedies(candidate: Candidate) -> Iterator[str]:
         yield f"--max-num-seqs {_FEWER_SLOTS}"
     if "fp8" in (gpu.native_formats or ()) and is_safe(replace(request, cache_bits=8)):
         yield "--cache-bits 8"
-    smaller = [replace(load, budget_bytes=load.budget_bytes - _safe_bytes()) for load in placement.loads]
-    context = max_context(replace(placement, loads=smaller), candidate.sequences, lengths.context)
+    context = max_context(placement, candidate.sequences, lengths.context, placement.safe_spare_bytes)
     if context >= _SHORTEST_CONTEXT and not request.request_tokens:
         yield f"--context {context - context % _SHORTEST_CONTEXT}"

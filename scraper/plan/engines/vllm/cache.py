@@ -44,24 +44,29 @@ def _compressed_costs(stage: Stage, whole: Stage, in_flight_tokens: int) -> tupl
     """All caches draw on one pool, whose blocks fit the compressed history's pages: models/deepseek_v4/.
 
     A compressor's state is a windowed cache with only a few tokens in such a block, so the tokens in flight cost far
-    more than the history. The entries are FP8 whatever was asked for.
+    more than the history. Where layers share a history, it is a ring of one block: models/deepseek_v41/compressor.py.
+    The entries are FP8 whatever was asked for.
     """
-    history_tokens, window_tokens = CONSTANTS["compressed_block_tokens"], CONSTANTS["compressed_window_block_tokens"]
-    groups = ceil(_page_bytes(whole, windowed=True) / _page_bytes(whole, windowed=False))
-    block_bytes = max(_page_bytes(stage, windowed=False), _page_bytes(stage, windowed=True) / max(1, groups))
-    costs = [CacheCost(block_bytes / history_tokens, None, history_tokens)]
     attention = [each for layer in whole for each in layer.attention]
+    is_shared = not all(each.cached_values for each in attention)
+    blocks = CONSTANTS["shared_history_block_tokens" if is_shared else "compressed_block_tokens"]
+    history_tokens, window_tokens = blocks["history"], blocks["window"]
+    groups = ceil(_page_bytes(whole, window_tokens, windowed=True) / _page_bytes(whole, history_tokens, windowed=False))
+    block_bytes = max(
+        _page_bytes(stage, history_tokens, windowed=False),
+        _page_bytes(stage, window_tokens, windowed=True) / max(1, groups),
+    )
+    costs = [CacheCost(block_bytes / history_tokens, None, history_tokens)]
     if window := max(each.window or 0 for each in attention):
         costs.append(CacheCost(groups * block_bytes / window_tokens, window + in_flight_tokens, window_tokens))
     for rate in sorted({each.tokens_per_entry for each in attention if each.pending_values}):
         tokens = min(rate, CONSTANTS["max_compressor_block_tokens"])
-        costs.append(CacheCost(block_bytes / tokens, rate + tokens + in_flight_tokens, tokens))
+        costs.append(CacheCost(block_bytes / tokens, tokens if is_shared else rate + tokens + in_flight_tokens, tokens))
     return tuple(costs)
 
 
-def _page_bytes(stage: Stage, *, windowed: bool) -> int:
+def _page_bytes(stage: Stage, tokens: int, *, windowed: bool) -> int:
     """One page of every layer's window, or of its history and its indexer's keys."""
-    tokens = CONSTANTS["compressed_window_block_tokens" if windowed else "compressed_block_tokens"]
     total = 0
     for layer, count in stage.items():
         for each in layer.attention:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from math import ceil
 
 from scraper.common.text import printable
 from scraper.plan.core.candidate import Candidate
@@ -10,10 +11,12 @@ from scraper.plan.devices.catalog import Gpu
 from scraper.plan.engines.base import Verdict
 from scraper.plan.engines.shell import Words, join_command, operand, path_to_make
 from scraper.plan.engines.support import Support
+from scraper.plan.engines.vllm import docker
 from scraper.plan.engines.vllm.advice import memory_notes, memory_warnings
 from scraper.plan.engines.vllm.layouts import CONSTANTS, FACTS, has_whole_experts
 from scraper.plan.engines.vllm.loading import NEEDS, vllm_support
 from scraper.plan.engines.vllm.memory import default_limits
+from scraper.plan.engines.vllm.parsers import parsers_for
 from scraper.plan.model import Model
 from scraper.plan.placement import Lengths
 from scraper.plan.request import Request
@@ -63,7 +66,7 @@ def _cautions(model: Model, support: Support, gpu: Gpu) -> Iterator[str]:
         yield support.reason
     if support.needs_remote_code:
         pinned = " --revision pins it to the commit that this record was made from." if _revision(model) else ""
-        yield sentence("remote_code") + pinned
+        yield sentence("remote_code", repository=printable(_published(model))) + pinned
     format = model.weights.format
     arithmetic = CONSTANTS["arithmetic"].get(format.type or "") if format else "bf16"
     if arithmetic and gpu.native_formats is not None and arithmetic not in gpu.native_formats:
@@ -90,16 +93,24 @@ def must_be_made(model: Model) -> bool:
 
 
 def command(model: Model, candidate: Candidate) -> str:
-    return join_command(_options(model, candidate))
+    layout, gpu = candidate.layout, candidate.request.hardware.gpu
+    path = operand(path_to_make(model) if must_be_made(model) else _published(model))
+    if candidate.request.launcher == "docker" and layout.gpus <= gpu.gpus_per_node:
+        start = docker.start(path, gpu, is_local=bool(model.folder) or must_be_made(model))
+    else:
+        start = join_command([("vllm", "serve", path)])
+    if layout.dp > 1 and layout.tp * layout.pp > gpu.gpus_per_node:
+        start = f"VLLM_RAY_DP_PACK_STRATEGY=span {start}"  # v1/engine/utils.py
+    return f"{start} {join_command(_options(model, candidate))}"
+
+
+def _published(model: Model) -> str:
+    return model.folder or model.weights.repository or model.record.id
 
 
 def _options(model: Model, candidate: Candidate) -> Iterator[Words]:
     placement, request = candidate.placement, candidate.request
-    published = model.folder or model.weights.repository or model.record.id
-    needs, layout = support(model), candidate.layout
-    if layout.dp > 1 and layout.tp * layout.pp > request.hardware.gpu.gpus_per_node:
-        yield ("VLLM_RAY_DP_PACK_STRATEGY=span",)  # v1/engine/utils.py
-    yield "vllm", "serve", operand(path_to_make(model) if must_be_made(model) else published)
+    needs = support(model)
     if needs.needs_remote_code:
         yield ("--trust-remote-code",)
         if revision := _revision(model):
@@ -107,7 +118,7 @@ def _options(model: Model, candidate: Candidate) -> Iterator[Words]:
     if needs.is_deprecated_format:
         yield ("--allow-deprecated-quantization",)
     yield from _parallelism(candidate)
-    yield "--max-model-len", candidate.lengths.context
+    yield "--max-model-len", candidate.longest_request
     yield "--gpu-memory-utilization", f"{placement.utilization:g}"
     if _quantises_on_loading(model):
         yield "--quantization", "fp8_per_tensor"
@@ -121,7 +132,8 @@ def _options(model: Model, candidate: Candidate) -> Iterator[Words]:
 
 def model_options(model: Model) -> list[Words]:
     """Those that depend on neither the hardware nor the workload, so that the explorer is given them as they are."""
-    return [("--language-model-only",)] if _omits_encoders(model) else []
+    text_only: list[Words] = [("--language-model-only",)] if _omits_encoders(model) else []
+    return [*text_only, *parsers_for(model.record).flags]
 
 
 def _omits_encoders(model: Model) -> bool:
@@ -178,12 +190,16 @@ def notes(model: Model, candidate: Candidate) -> Iterator[str]:
     if hardware.is_mixed:
         yield f"vLLM gives every GPU the same share, so each counts as the {hardware.gpu.name}."
     if layout.gpus > hardware.gpu.gpus_per_node:
+        node = hardware.gpu.gpus_per_node
+        gpus = "one GPU" if node == 1 else f"up to {node} GPUs"
+        where = f"in a container of {docker.image(hardware.gpu)} " if candidate.request.launcher == "docker" else ""
         yield (
-            f"A replica spans machines of {hardware.gpu.gpus_per_node}. vLLM doesn't install Ray, so run "
-            "`pip install ray` on each, join them with `ray start`, and run the command on one."
+            f"{sentence('spans_machines', machines=ceil(layout.gpus / node), gpus=gpus)} vLLM doesn't install Ray, so "
+            f"run `pip install ray` {where}on each, join them with `ray start`, and run the command on one."
         )
     if layout.tp > 1 and any(each.latent for each in attention):
         yield "Tensor parallelism keeps a copy of the latent cache on every GPU."
     elif any(0 < each.kv_heads < layout.tp for each in attention):
         yield f"tp {layout.tp} is more than the key-value heads, so GPUs hold copies of their cache."
+    yield from parsers_for(model.record).notes
     yield from memory_notes(candidate)

@@ -8,7 +8,7 @@ from scraper.plan.devices.catalog import Gpu
 from scraper.plan.engines.vllm.cache import reserve_cache
 from scraper.plan.engines.vllm.layouts import CONSTANTS, FACTS, has_whole_experts
 from scraper.plan.engines.vllm.overhead import estimate_overhead
-from scraper.plan.placement import DeviceLoad, Layout, Placement
+from scraper.plan.placement import DeviceLoad, Layout, Overhead, Placement
 from scraper.plan.profile import Experts, Layer, Profile, Stage
 from scraper.plan.request import Request
 
@@ -37,12 +37,17 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
     everywhere = encoders + 2 * profile.max_context * max((each.key_dim for each in profile.attention), default=0)
     overhead = estimate_overhead(profile, layout, gpu, tokens, slots, has_encoder=encoders > 0)
     budget = _budget(gpu, utilization) if request.headroom is None else round(gpu.memory_bytes * utilization)
+    # N-gram tables stay in the host's RAM (config/engram.py), which saves nothing where the GPU shares it.
+    in_ram = 0 if gpu.unified_memory else ngram_bytes(profile.whole)
     loads = []
     for stage in _stages(profile, layout.pp):
         held = everywhere + sum(shares[layer] * count for layer, count in stage.items())
-        held += profile.tied_head_bytes(stage) / layout.tp
+        held += (profile.tied_head_bytes(stage) - (ngram_bytes(stage) if in_ram else 0)) / layout.tp
         cache, state = reserve_cache(stage, profile.whole, layout.tp, request.cache_bits, in_flight)
         loads.append(DeviceLoad(gpu, stage, stage, budget, ceil(held), cache, state, overhead))
+    if in_ram:
+        host, ram = request.hardware.host, request.hardware.host_budget_bytes
+        loads.append(DeviceLoad(host, Stage(), Stage(), ram, ceil(in_ram), (), 0, Overhead(0, 0), is_host=True))
     return Placement(
         FACTS.name,
         profile,
@@ -55,7 +60,12 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
         max_slots=request.max_num_seqs or tokens,
         headroom=request.headroom,
         overlaps_steps=overlaps_steps,
+        safe_spare_bytes=round(CONSTANTS["safe_spare_gib"] * GIB) if request.headroom is None else 0,
     )
+
+
+def ngram_bytes(stage: Stage) -> float:
+    return sum(layer.ngram_bytes * count for layer, count in stage.items())
 
 
 def tokens_in_flight(batched_tokens: int, layout: Layout, *, overlaps_steps: bool) -> int:

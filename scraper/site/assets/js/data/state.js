@@ -54,6 +54,12 @@ const FIELDS = {
   context,
   input_tokens: length,
   output_tokens: length,
+  // Kept as text, because what a share stands for depends on the prompt.
+  cached_tokens: {
+    read: (raw) => (units.readCached(raw, 1) === null ? null : raw),
+    hint: "Write it like 3000 or 90%.",
+  },
+  rate: { read: within(units.readRate, 1e-6, 1e6), hint: "Write it like 5, 300/min or 2M/day." },
   min_speed: positive(units.readSpeed, "30 or 30 tok/s"),
   max_ttft: positive(units.readSeconds, "2, 2s or 500ms"),
   price: positive(units.readDollars, "2.50 or $2.50"),
@@ -102,6 +108,13 @@ export function stateOf(query) {
     const value = read(former, key);
     if (units.readTokens(String(value)) > units.readTokens(String(state[key]))) state[key] = value;
   }
+  const ignore = (key, reason) => {
+    notices.push(`The address has ${key}=${query.get(key)}, which is ignored. ${reason}`);
+    state[key] = null;
+  };
+  if (state.rate && state.users > 1) ignore("rate", "Give a rate or the users, not both.");
+  if (state.cached_tokens && units.readCached(state.cached_tokens, 0) > (state.input_tokens ?? 0))
+    ignore("cached_tokens", "Give a prompt of at least so many tokens, or a share such as 90%.");
   for (const key of LISTS) state[key] = query.getAll(key).filter((value) => value.trim());
   return settle({ ...state, notices }, query.get("weight_bits"));
 }

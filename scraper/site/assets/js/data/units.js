@@ -56,3 +56,29 @@ export const readBandwidth = (text) =>
   quantity(text, { ...worth(1, "gb/s", "gbs", "gb"), ...worth(1000, "tb/s", "tbs", "tb") });
 
 export const readDollars = (text) => quantity(text.replace(/^\$|(\$|usd)?\s*(\/(h|hr|hour))?$/gi, ""));
+
+/** Of a prompt's tokens, those that `3000`, `90%` or `0.9` stands for. */
+export function readCached(text, prompt) {
+  const [plain, percent] = [quantity(text), quantity(text, worth(0.01, "%", "percent"))];
+  const share = plain === null ? percent : plain < 1 ? plain : null;
+  if (share === null) return readTokens(text);
+  return share <= 1 ? Math.round(share * prompt) : null;
+}
+
+const PERIODS = {
+  ...worth(1, "s", "sec", "second", "seconds"),
+  ...worth(60, "min", "minute", "minutes"),
+  ...worth(3600, "h", "hr", "hour", "hours"),
+  ...worth(24 * 3600, "d", "day", "days"),
+  week: 7 * 24 * 3600,
+  month: 730 * 3600,
+};
+const RATE = /^(.+?)(?:req|requests?)?(?:[rq]ps|(?:\/|per)([\d.]*)([a-z]+))?$/;
+
+/** Requests a second: `5`, `300/min`, `2M/day` or `500k/8h`. */
+export function readRate(text) {
+  const [, amount = "", periods, period] = RATE.exec(text.toLowerCase().replace(/\s(?!\d)|(?<!\d)\s/g, "")) ?? [];
+  const count = quantity(amount, { ...worth(1e3, "k", "thousand"), ...worth(1e6, "m", "million") });
+  const seconds = quantity(`${periods || 1}${period ?? "s"}`, PERIODS);
+  return count && seconds ? count / seconds : null;
+}

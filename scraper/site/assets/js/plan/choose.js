@@ -5,6 +5,7 @@ import { Search } from "./search.js";
 import { ENGINES } from "./engines/engines.js";
 import { minBy, sortedBy } from "./numbers.js";
 import { asLoaded } from "./profile.js";
+import { isShared } from "./request.js";
 
 const PUBLISHED = "published";
 const WIDTHS = new Map(Object.entries(WIDTH_SPELLINGS));
@@ -53,19 +54,35 @@ class Attempt {
   }
 }
 
-/** The first attempt that runs and meets the targets, on the fewest GPUs, or else the nearest to that, if any. */
+/** A tight fit, with weights that we chose. */
+const isRisky = ({ request, best }) => request.quant === null && !best.isSafe;
+
+function rulesOut(found, later) {
+  const { hardware } = later.request;
+  if (isRisky(found)) return false;
+  if (hardware.count) return later.request !== found.request;
+  if (!found.choice.must_be_made && later.choice.must_be_made) return true;
+  return found.best.shortfall <= 1 && leavesServingEngine(found, later);
+}
+
+const leavesServingEngine = (found, { request, engine }) =>
+  isShared(request) && request.hardware.gpu.datacenter && !request.hardware.count && engine !== found.engine;
+
+/** The first attempt that runs safely and meets the targets, on the fewest GPUs, or else the nearest to that, if any. */
 export function choose(menu, request) {
   const [running, misses] = [[], []];
-  const isService = request.users > 1 && request.hardware.gpu.datacenter && !request.hardware.count;
   for (const attempt of attempts(menu, request)) {
-    if (running.length > 0 && request.hardware.count && attempt.request !== running[0].request) break;
-    if (isService && running.some(({ engine, best }) => engine !== attempt.engine && best.shortfall <= 1)) break;
+    if (running.some((found) => rulesOut(found, attempt))) continue;
     if (!(request.hardware.count || menu.has_cache)) return attempt;
     const { best } = attempt;
-    if (best?.shortfall <= 1 && (request.hardware.count || best.gpus === 1)) return attempt;
-    (best ? running : misses).push(attempt);
+    if (best?.shortfall <= 1 && !isRisky(attempt) && (request.hardware.count || best.gpus === 1)) return attempt;
+    if (!(running.length > 0 && best?.shortfall > 1 && leavesServingEngine(running[0], attempt)))
+      (best ? running : misses).push(attempt);
   }
-  const nearest = minBy(running, ({ best }) => [Math.max(1, best.shortfall), best.gpus]);
+  const nearest = minBy(running, (each) => {
+    const { best, search } = each;
+    return [!best.keepsUp, Math.max(1, search.leastShortfall(best)), isRisky(each), best.gpus];
+  });
   return nearest ?? misses.findLast((each) => !each.refusal) ?? misses[0] ?? null;
 }
 
@@ -105,11 +122,8 @@ export function asAsked({ choices }, quant, engines = ENGINES) {
   return found.find(isTaken) ?? found[0];
 }
 
-function bestFirst({ choices }, { hardware, users }, engines) {
-  const isServer = Boolean(hardware.gpu.datacenter) || users > 1;
+function bestFirst({ choices }, request, engines) {
+  const isServer = Boolean(request.hardware.gpu.datacenter) || isShared(request);
   const items = choices.filter((choice) => choice.bits !== null && engines.includes(engineOf(choice)));
-  return sortedBy(items, (item) => {
-    const key = [engineOf(item).FACTS.for_servers !== isServer, !item.is_available];
-    return users > 1 ? key : key.reverse();
-  });
+  return sortedBy(items, (item) => [!item.is_available, engineOf(item).FACTS.for_servers !== isServer]);
 }

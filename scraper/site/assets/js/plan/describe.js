@@ -3,6 +3,7 @@
 import { READING_SPEED } from "./constants.js";
 import { usageOf } from "./core/capacity.js";
 import { roundUp } from "./numbers.js";
+import { hasTargets } from "./request.js";
 
 export const isOffloaded = ({ offload }) => Object.values(offload).some(Boolean);
 
@@ -10,7 +11,7 @@ export const isOffloaded = ({ offload }) => Object.values(offload).some(Boolean)
 export function deviceUsages({ placement, lengths, sequences, layout, request }) {
   const usesHost = request.hardware.ramGb || isOffloaded(layout);
   return placement.loads
-    .filter((load) => !load.isHost || usesHost)
+    .filter((load) => !load.isHost || usesHost || load.layers.size === 0)
     .map((load) => usageOf(placement, load, lengths, sequences));
 }
 
@@ -51,10 +52,14 @@ export const recommendedKey = ({ isBaseModel, points }, speed, id) => [
   id,
 ];
 
+const isFastEnough = ({ request, keepsUp, targetShortfall, speed, userSpeed }) =>
+  keepsUp && targetShortfall <= 1 && Boolean(request.min_speed || !speed || userSpeed >= READING_SPEED);
+
 /** The order of `compare`: what runs and meets the targets, cheapest first. */
 export const comparisonKey = (best) => [
   !best,
-  best?.shortfall > 1,
+  Boolean(best) && hasTargets(best.request) && (best.targetShortfall > 1 || !best.keepsUp),
+  Boolean(best) && !isFastEnough(best),
   (best && costOf(best)?.perHour) ?? Infinity,
   best?.gpus ?? 0,
 ];

@@ -37,7 +37,7 @@ class Profile {
 function loadedLayer(shipped, { support, scale: stretch }, width) {
   const scale = stretch * width;
   const layer = { ...shipped, attention: shipped.attention.map((each) => loadedAttention(each, support, width)) };
-  for (const part of ["divided", "copied", "table", "tied", "matmul"]) layer[`${part}_bytes`] *= scale;
+  for (const part of ["divided", "copied", "table", "ngram", "tied", "matmul"]) layer[`${part}_bytes`] *= scale;
   layer.key_value_bytes = Object.entries(shipped.key_value_bytes).map(([heads, size]) => [Number(heads), scale * size]);
   layer.experts = shipped.experts.map((each) => ({
     ...each,

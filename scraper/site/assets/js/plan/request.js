@@ -1,6 +1,6 @@
 // What a person asks for: request.py. Options have the names that they have there and in the page's address.
 
-import { readContext } from "../data/units.js";
+import { readCached, readContext } from "../data/units.js";
 import { CUSTOM_COLLECTIVE_BYTES } from "./constants.js";
 import { Hardware, device } from "./hardware.js";
 
@@ -26,16 +26,20 @@ export function requestOf(options, named, defaults) {
 
 export const hasTargets = (request) => Boolean(request.min_speed || request.max_ttft);
 
+export const isShared = (request) => request.users > 1 || Boolean(request.rate);
+
 export const hasRequestTokens = (request) => Boolean(request.input_tokens || request.output_tokens);
 
 export const withHardware = (request, changes) => ({ ...request, hardware: request.hardware.with(changes) });
 
 /** Tokens in a sequence. `limit` is the model's own. */
-export function lengthsOf({ context: text, input_tokens: prompt, output_tokens: answer, defaults }, limit) {
+export function lengthsOf(request, limit) {
+  const { context: text, input_tokens: prompt, output_tokens: answer, cached_tokens: cached, defaults } = request;
   const [input, output] = [prompt ?? defaults.input_tokens, answer ?? defaults.output_tokens];
   const [asked, held] = [text && readContext(text, limit), input + output];
-  if (prompt || answer) return { context: Math.max(asked ?? 0, held), held, input, output };
+  const timed = (input, output) => ({ input, output, cached: cached ? Math.min(input, readCached(cached, input)) : 0 });
+  if (prompt || answer) return { context: Math.max(asked ?? 0, held), held, ...timed(input, output) };
   const context = asked ?? Math.min(defaults.context, limit || defaults.context);
-  const shortened = (tokens) => Math.max(1, Math.floor(Math.min(1, context / held) * tokens));
-  return { context, held: context, input: shortened(input), output: shortened(output) };
+  const [shortIn, shortOut] = [input, output].map((each) => Math.max(1, Math.floor(Math.min(1, context / held) * each)));
+  return { context, held: request.rate ? Math.min(context, shortIn + shortOut) : context, ...timed(shortIn, shortOut) };
 }

@@ -1,9 +1,9 @@
 // Which plan to show for one model, and what a person should know before acting on it.
 
 import { forVisitors, gibibytes, integer, tokens } from "../data/format.js";
-import { isTight } from "./outcome.js";
 import { asAsked, choose } from "../plan/choose.js";
-import { pathToMake } from "../plan/engines/shell.js";
+import { pathToMake, weightsId } from "../plan/engines/shell.js";
+import { GIB } from "../plan/numbers.js";
 import { loadsFloat32 } from "../plan/profile.js";
 import { lengthsOf, withHardware } from "../plan/request.js";
 import { sentence } from "../plan/sentences.js";
@@ -78,17 +78,23 @@ function limitWarning({ request: { hardware }, usage }) {
 
 export function planWarnings({ model }, { attempt: { engine }, choice, best }) {
   const [{ hardware }, { FACTS }] = [best.request, engine];
+  const [host, node] = [best.placement.loads.at(-1), hardware.gpu.gpus_per_node];
+  const machines = Math.ceil(best.gpus / best.replicas / node);
   return [
     hardware.isLimitRaised && limitWarning(best),
     choice.support.reason,
-    choice.support.needs_remote_code && sentence("remote_code"),
+    choice.support.needs_remote_code && sentence("remote_code", { repository: weightsId(model.id, choice) ?? model.id }),
     FACTS.constants.arithmetic && arithmeticWarning(choice, FACTS.constants.arithmetic, hardware.gpu),
     choice.must_be_made &&
       sentence("must_be_made", { path: pathToMake(model.id, choice) + (FACTS.loads_gguf ? ".gguf" : "") }),
     choice.file && !/\.gguf$/i.test(choice.file) && sentence("cut_into_parts"),
-    isTight(best) &&
+    !best.isSafe &&
       `The fit is tight: ${gibibytes(best.usage.spare)} of a GPU is spare, and the engine may take more than planned. A shorter context or smaller weights would be safer.`,
-    best.gpus / best.replicas > hardware.gpu.gpus_per_node &&
-      `A replica spans machines of ${hardware.gpu.gpus_per_node}, joined by ${FACTS.splits_by_layers ? "llama.cpp's RPC servers" : "a Ray cluster"}.`,
+    host.isHost &&
+      host.layers.size === 0 &&
+      !hardware.ramGb &&
+      sentence("ngram_tables", { gib: integer(Math.ceil(host.weightBytes / GIB)) }),
+    machines > 1 &&
+      `${sentence("spans_machines", { machines, gpus: node === 1 ? "one GPU" : `up to ${node} GPUs` })} They are joined by ${FACTS.splits_by_layers ? "llama.cpp's RPC servers" : "a Ray cluster"}.`,
   ];
 }

@@ -38,7 +38,7 @@ function sizeCommand({ model, state, request }, { choice, best, exceeds }) {
     gpus: exceeds ? null : state.gpus,
     context: state.context && best.lengths.context,
   };
-  const given = WORKLOAD_KEYS.filter((key) => options[key] !== defaultOf(key));
+  const given = [...new Set([...WORKLOAD_KEYS, "rate", "cached_tokens"])].filter((key) => options[key] !== defaultOf(key));
   return shellWords([
     ["model-census", "size", operand(model.id)],
     ...given.map((key) => [`--${key.replaceAll("_", "-")}`, options[key]]),
@@ -60,6 +60,7 @@ export function commandsFor(question, planned) {
       repository && ["It downloads the weights from ", repositoryLink(record, repository), ". "],
       repository && !choice.repository && `The engine makes ${choice.label} of them as it loads. `,
       replicas > 1 && "Put the replicas behind a load balancer. On one machine, give each its own port and GPUs. ",
+      choice.notes.map((each) => `${each} `),
       best.request.hardware.isMixed && "--tensor-split follows the order in which you named the cards.",
     ),
     note("The same plan, with more options: ", commandLine(sizeCommand(question, planned))),

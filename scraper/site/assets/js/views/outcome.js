@@ -5,7 +5,6 @@ import { html } from "../ui/dom.js";
 import { bytes, dollars, integer, plural, rate, seconds, tokens } from "../data/format.js";
 import { caution, figure } from "../ui/parts.js";
 import { ENGINE_FACTS } from "../plan/constants.js";
-import { GIB } from "../plan/numbers.js";
 import { requestOf } from "../plan/request.js";
 
 export function requestFor(catalog, state) {
@@ -32,12 +31,9 @@ export function caveatsOf(model, menu, choice) {
 
 export const choiceBytes = (model, menu, choice) => figure(bytes(choice.stored_bytes), caveatsOf(model, menu, choice));
 
-export const isTight = ({ placement, usage }) =>
-  usage.spare < ENGINE_FACTS[placement.engine].constants.safe_spare_gib * GIB;
-
 /** The badges of an attempt that has a plan, wherever there is no room for its warnings. */
 export const planCautions = ({ choice: { support }, request, best }) => [
-  isTight(best) && caution("tight"),
+  !best.isSafe && caution("tight"),
   request.hardware.isLimitRaised && caution("raised limit"),
   support.level === "fallback" && caution("may not start", support.reason),
   best.shortfall > 1 && caution("too slow"),
@@ -65,9 +61,11 @@ export function offloadInWords({ layout: { offload }, request }) {
 export const howItRuns = (best) =>
   [ENGINE_FACTS[best.placement.engine].title, layoutInWords(best), offloadInWords(best)].filter(Boolean).join(", ");
 
-export const loadInWords = ({ users }, { held }) => `${plural(users, "user")} at ${tokens(held)} tokens`;
+export const loadInWords = ({ users, rate: requests }, { held }) =>
+  `${requests ? `${Number(requests.toPrecision(3))} requests a second` : plural(users, "user")} at ${tokens(held)} tokens`;
 
-export const requestInWords = ({ input, output }) => `${integer(input)} tokens in and ${integer(output)} out`;
+export const requestInWords = ({ input, output, cached }) =>
+  `${integer(input)} tokens in${cached ? ` (${integer(cached)} cached)` : ""} and ${integer(output)} out`;
 
 /** An expected figure, and the range in which most measurements fall. Null if it is unknown. */
 export const ranged = (estimate, format = rate) =>

@@ -12,9 +12,9 @@ const SERIES = [
 
 /** From one user to twice what the cache holds, with the users that were asked for among them. */
 function sample(best) {
-  const counts = new Set([best.users, best.maxUsers, 2 * best.maxUsers]);
+  const counts = new Set([best.running, best.maxUsers, 2 * best.maxUsers]);
   for (let users = 1; users < 2 * best.maxUsers; users *= 2) counts.add(users);
-  return [...counts].sort((a, b) => a - b).map((users) => ({ users, ...best.with({ users }).speed }));
+  return [...counts].sort((a, b) => a - b).map((users) => ({ users, ...best.with({ users, rate: null }).speed }));
 }
 
 const describe = ({ users, perUser, total, firstToken, limit }) => [
@@ -51,7 +51,7 @@ export function speedPlot() {
       legend,
       SERIES.map(([, label], index) => legendEntry(seriesKey(index), label)),
       legendEntry(html("span", { class: "line-key budget" }), "The cache is full"),
-      legendEntry(html("span", { class: "dot-key" }), `At ${plural(best.users, "user")}`),
+      legendEntry(html("span", { class: "dot-key" }), `At ${plural(best.running, "user")}`),
     );
     chart.show((width, height) => {
       const { x, y, box, axes } = frame(width, height, across, up);
@@ -62,7 +62,7 @@ export function speedPlot() {
           { class: `curve series-${index}` },
           svg("path", { class: "spread", d: pathThrough([...through(key, "low"), ...through(key, "high").reverse()]) }),
           svg("path", { d: pathThrough(through(key, "expected")) }),
-          svg("circle", { cx: x(best.users), cy: y(best.speed[key].expected), r: 4.5 }),
+          svg("circle", { cx: x(best.running), cy: y(best.speed[key].expected), r: 4.5 }),
         );
       const full = svg("path", {
         class: "guide",

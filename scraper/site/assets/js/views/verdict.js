@@ -3,7 +3,7 @@
 import { canGrow, isPastLimit, lengthsFor, whyUnknown } from "./advice.js";
 import { hardwareInWords } from "../data/devices.js";
 import { html } from "../ui/dom.js";
-import { dollars, forVisitors, integer, plural, rate, tokens } from "../data/format.js";
+import { dollars, forVisitors, integer, plural, rate, seconds, tokens } from "../data/format.js";
 import * as outcome from "./outcome.js";
 import { facts, note, route } from "../ui/parts.js";
 import { choose, quantOf } from "../plan/choose.js";
@@ -67,19 +67,34 @@ function remedies(question) {
 }
 
 function targetsLine({ menu, request }, best) {
-  if (!hasTargets(request)) return null;
+  if (!(hasTargets(request) || request.rate)) return null;
   if (best.shortfall === Infinity) return shortfall("Its speed here is unknown, so the targets can't be checked.");
+  const timed = `For ${outcome.requestInWords(best.lengths)}`;
+  const room = request.rate ? ` It can answer ${rate(best.maxRate)} requests a second at most.` : "";
   if (best.shortfall <= 1) {
-    return meetsAtSlowEnd(best)
-      ? "It meets your targets."
-      : "It should meet your targets, but misses them at the slow end of the range.";
+    if (!hasTargets(request)) return `${timed}, it keeps up.${room}`;
+    const met = "it should meet your targets, but misses them at the slow end of the range";
+    return `${timed}, ${meetsAtSlowEnd(best) ? "it meets your targets" : met}.${room}`;
   }
-  const isFixed = best.request.hardware.count !== null;
-  const more = isFixed && canGrow(request.hardware) && choose(menu, withHardware(request, { count: null })).best;
-  const missed = shortfall(
-    isFixed ? "It misses your targets." : "No number of these GPUs meets your targets, and this comes nearest.",
-  );
-  return [missed, more?.shortfall <= 1 && offer(` ${outcome.planHardware(more)} would meet them.`, { gpus: null })];
+  if (best.request.hardware.count === null) {
+    const { perUser, firstToken } = best.unloaded.speed;
+    const wait = firstToken ? ` and a first token in ${seconds(firstToken.expected)}` : "";
+    return shortfall(`${timed}, a replica gives at best ${rate(perUser.expected)} tokens a second${wait}.`);
+  }
+  const more = canGrow(request.hardware) && choose(menu, withHardware(request, { count: null })).best;
+  const miss = best.targetShortfall > 1 ? "misses your targets" : "has too little room for bursts";
+  return [
+    shortfall(`${timed}, it ${best.keepsUp ? miss : "falls behind"}.${room}`),
+    more?.shortfall <= 1 && offer(` ${outcome.planHardware(more)} would do.`, { gpus: null }),
+  ];
+}
+
+function opening(question, best) {
+  const [where, isFixed] = [outcome.planHardware(best), best.request.hardware.count !== null];
+  if (isPastLimit(question)) return `Its memory takes ${where}`;
+  const isTooSlow = best.shortfall < Infinity && (best.targetShortfall > 1 || !best.keepsUp);
+  if (isTooSlow) return isFixed ? `No, it is too slow on ${where}` : "No number of these GPUs meets your targets";
+  return `${isFixed ? "It fits" : "It takes"} ${where}`;
 }
 
 export function planVerdict(question, { choice, best, exceeds }) {
@@ -92,14 +107,16 @@ export function planVerdict(question, { choice, best, exceeds }) {
     !isTooLong &&
     canGrow(request.hardware) &&
     choose(menu, withHardware(sameWeights, { count: null }))?.best;
-  const opening = isFixed ? "It fits" : "It takes";
+  const idle = isFixed && !best.request.hardware.isMixed ? best.request.hardware.count - best.gpus : 0;
   return verdict(
-    `${isTooLong ? "Its memory takes" : opening} ${outcome.planHardware(best)}`,
+    opening(question, best),
     [
       weightsInWords(question, choice),
       ` on ${outcome.howItRuns(best)}, for ${outcome.loadInWords(request, best.lengths)}.`,
     ],
+    !isFixed && best.shortfall > 1 && `That is on ${outcome.planHardware(best)}, which only hold the load.`,
     targetsLine(question, best),
+    idle > 0 && `It leaves ${plural(idle, "GPU")} idle, as no layout on all of them does as well.`,
     exceeds && shortfall(`It doesn't fit on the ${integer(state.gpus)} that you gave.`),
     ...remedies(question),
     fewest?.gpus < best.gpus &&
@@ -154,7 +171,7 @@ export function missVerdict(question, { attempt, choice }) {
 
 /** A plan's speeds, cost and room. */
 export function planFigures({ model }, best) {
-  const [{ speed, users, lengths, maxContext, request, layout }, cost] = [best, costOf(best)];
+  const [{ speed, running: users, lengths, maxContext, request, layout }, cost] = [best, costOf(best)];
   const end = maxContext === model.max_seq_length ? "the model's limit" : `for ${plural(users, "user")}`;
   const pairs = [
     [users > 1 ? "Tokens a second, each user" : "Tokens a second", outcome.ranged(speed?.perUser)],

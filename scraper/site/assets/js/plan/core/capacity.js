@@ -31,17 +31,20 @@ export function tightestGpu(placement, lengths, sequences) {
   return minBy(usages, (usage) => [sequencesIn(usage)]);
 }
 
-export const holds = (placement, lengths, sequences) =>
+export const holds = (placement, lengths, sequences, spare = 0) =>
   sequences <= placement.maxSlots &&
-  placement.loads.every((load) => usageOf(placement, load, lengths, sequences).spare >= 0);
+  placement.loads.every((load) => usageOf(placement, load, lengths, sequences).spare >= (load.isHost ? 0 : spare));
 
 const mostThat = (works, most) => (works(most) ? most : bisect(1, most, (size) => !works(size)) - 1);
 
-export function maxSequences(placement, lengths) {
+export function maxSequences(placement, lengths, spare = 0) {
   const most = Math.min(...placement.loads.map((load) => sequencesIn(usageOf(placement, load, lengths, 1))));
   const ceiling = Math.max(0, Math.min(Math.floor(most), placement.maxSlots));
-  return mostThat((count) => holds(placement, lengths, count), ceiling);
+  return mostThat((count) => holds(placement, lengths, count, spare), ceiling);
 }
 
 export const maxContext = (placement, sequences, limit) =>
   mostThat((tokens) => holds(placement, { context: tokens, held: tokens }, sequences), limit);
+
+export const longestRequest = (placement, { held }, sequences, limit) =>
+  mostThat((context) => holds(placement, { context, held }, sequences, placement.safeSpare), limit);

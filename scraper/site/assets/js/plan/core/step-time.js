@@ -111,17 +111,21 @@ function deviceTime(placement, load, gpu, lengths, constants) {
   };
 }
 
-function attentionWork({ layout: { tp }, cacheBits }, { layers }, { input, output }) {
-  const keys = input + output / 2;
-  const read = (each, tokens = keys) => Math.min(tokens, work.reach(each) || keys);
+function attentionWork({ layout: { tp }, cacheBits }, { layers }, { input, output, cached }) {
+  const [keys, uncached] = [input + output / 2, Math.max(1, input - cached)];
+  const reach = (each) => work.reach(each) || keys;
+  const read = (each) => Math.min(keys, reach(each));
+  const pairs = (tokens, most) => Math.min(tokens, most) * (tokens - Math.min(tokens, most) / 2);
+  const meanKeys = (most) => (pairs(input, most) - pairs(input - uncached, most)) / uncached;
   const total = (value) => overParts(layers, "attention", value);
+  const indexFlops = tp * overLayers(layers, (layer) => layer.index_flops);
   const values = total(
     (each) => (work.valuesPerKey(each) * read(each)) / Math.min(tp, each.kv_heads || 1) + each.index_values * keys,
   );
   return {
     cacheBytes: (values * cacheBits) / 8 + (2 * VALUE_BYTES * work.stateValues(layers)) / tp,
-    decodeFlops: total((each) => work.flopsPerKey(each) * read(each)),
-    promptFlops: total((each) => work.flopsPerKey(each) * read(each, input) * (1 - read(each, input) / (2 * input))),
+    decodeFlops: indexFlops * keys + total((each) => work.flopsPerKey(each) * read(each)),
+    promptFlops: indexFlops * meanKeys(keys) + total((each) => work.flopsPerKey(each) * meanKeys(reach(each))),
   };
 }
 

@@ -15,4 +15,6 @@ export const reach = (each) => (each.entries_read ? each.entries_read * each.tok
 
 export const flopsPerKey = (each) => (2 * each.heads * (each.key_dim + each.value_dim)) / each.tokens_per_entry;
 
-export const valuesPerKey = (each) => each.cached_values || each.kv_heads * (each.key_dim + each.value_dim);
+export const valuesPerKey = (each) =>
+  each.cached_values ||
+  (each.kv_heads * (each.key_dim + (each.entries_read ? 0 : each.value_dim))) / each.tokens_per_entry;

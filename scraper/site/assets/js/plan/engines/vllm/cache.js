@@ -33,7 +33,9 @@ export function reserveCache(stage, profile, tp, cacheBits, inFlightTokens) {
 }
 
 function compressedCosts(stage, { whole, attention }, inFlightTokens) {
-  const [historyTokens, windowTokens] = [constants.compressed_block_tokens, constants.compressed_window_block_tokens];
+  const isShared = !attention.every((each) => each.cached_values);
+  const { history: historyTokens, window: windowTokens } =
+    constants[isShared ? "shared_history_block_tokens" : "compressed_block_tokens"];
   const page = (tokens, values, bytes) => roundUp(tokens * values * bytes, constants.compressed_page_multiple);
   const pageBytes = (layers, isWindowed, tokens = isWindowed ? windowTokens : historyTokens) =>
     overParts(layers, "attention", (each) =>
@@ -49,7 +51,7 @@ function compressedCosts(stage, { whole, attention }, inFlightTokens) {
   if (window) costs.push(cost((groups * blockBytes) / windowTokens, window + inFlightTokens, windowTokens));
   for (const rate of new Set(attention.filter((each) => each.pending_values).map((each) => each.tokens_per_entry))) {
     const tokens = Math.min(rate, constants.max_compressor_block_tokens);
-    costs.push(cost(blockBytes / tokens, rate + tokens + inFlightTokens, tokens));
+    costs.push(cost(blockBytes / tokens, isShared ? tokens : rate + tokens + inFlightTokens, tokens));
   }
   return costs;
 }

@@ -27,7 +27,7 @@ export function requestFault({ choice, request }) {
   return need ? `vLLM needs compute capability ${lack}.` : null;
 }
 
-export function command(record, choice, { placement, layout, lengths, request, sequences }) {
+export function command(record, choice, { placement, layout, longestRequest, request, sequences }) {
   const [{ profile, batchedTokens }, { tp, pp, dp }, { gpu }] = [placement, layout, request.hardware];
   const [repository, usual, node] = [weightsId(record.id, choice), defaultLimits(gpu), gpu.gpus_per_node];
   const { needs_remote_code: hasCode, is_deprecated_format: isDeprecated } = choice.support;
@@ -47,7 +47,7 @@ export function command(record, choice, { placement, layout, lengths, request, s
     tp * pp > node && ["--distributed-executor-backend", "ray"],
     spansNodes && ["--data-parallel-backend", "ray"],
     spansNodes && ["--data-parallel-size-local", Math.max(1, Math.floor(node / (tp * pp)))],
-    ["--max-model-len", lengths.context],
+    ["--max-model-len", longestRequest],
     ["--gpu-memory-utilization", placement.utilization],
     repository && !choice.repository && ["--quantization", "fp8_per_tensor"],
     request.cache_bits === 8 && ["--kv-cache-dtype", "fp8"],

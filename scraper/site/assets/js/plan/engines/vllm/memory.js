@@ -8,7 +8,8 @@ import { estimateOverhead } from "./overhead.js";
 
 const { constants } = FACTS;
 
-export function place(profile, layout, { hardware: { gpu }, cache_bits: cacheBits }) {
+export function place(profile, layout, { hardware, cache_bits: cacheBits }) {
+  const { gpu } = hardware;
   const utilization = Math.min(constants.default_utilization, gpu.max_utilization ?? 1);
   const usual = defaultLimits(gpu);
   const most = profile.attention.some((each) => each.window) ? constants.max_windowed_batched_tokens : Infinity;
@@ -24,12 +25,20 @@ export function place(profile, layout, { hardware: { gpu }, cache_bits: cacheBit
     0,
     Math.round(Math.min(gpu.memory_bytes * utilization, gpu.memory_bytes - margin * GIB)),
   );
+  const inRam = (stage) => (gpu.unified_memory ? 0 : overLayers(stage, (layer) => layer.ngram_bytes));
   const loads = stagesOf(profile, layout.pp).map((stage) => {
-    const weightBytes = Math.ceil(everywhere + overLayers(stage, share) + profile.tiedHeadBytes(stage) / layout.tp);
+    const moved = (profile.tiedHeadBytes(stage) - inRam(stage)) / layout.tp;
+    const weightBytes = Math.ceil(everywhere + overLayers(stage, share) + moved);
     const { cache, stateBytes } = reserveCache(stage, profile, layout.tp, cacheBits, tokens * (layout.pp + 1));
     return { device: gpu, layers: stage, expertLayers: stage, budgetBytes, weightBytes, cache, stateBytes, overhead };
   });
-  const settings = { cacheBits, batchedTokens: tokens, slots, maxSlots: tokens };
+  if (inRam(profile.whole)) {
+    const idle = { layers: new Map(), expertLayers: new Map(), cache: [], stateBytes: 0, overhead: { fixed: 0, peak: 0 } };
+    const bytes = { budgetBytes: hardware.hostBudgetBytes, weightBytes: Math.ceil(inRam(profile.whole)) };
+    loads.push({ device: hardware.host, isHost: true, ...idle, ...bytes });
+  }
+  const safeSpare = constants.safe_spare_gib * GIB;
+  const settings = { cacheBits, batchedTokens: tokens, slots, maxSlots: tokens, safeSpare };
   return { engine: FACTS.name, profile, layout, loads, utilization, ...settings };
 }
 
