@@ -4,7 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 
 from scraper.common.errors import GatedError, LimitError
 from scraper.fetch.cache import Cache
@@ -78,24 +78,35 @@ class CachedHub:
             return json.dumps(await self._hub.read_tree(repository)).encode()
 
         content = await self._through_cache(self._key("tree", File(repository, "")), File(repository, ""), download)
-        return {path: TreeEntry(*entry) for path, entry in json.loads(content).items()}
+        return _as_tree(content)
 
     async def read(self, file: File, limit: int) -> bytes:
+        too_large = LimitError(f"{file.path} is larger than the limit of {limit:,} bytes")
+
+        async def download() -> bytes:
+            # A tree that an earlier run read may show the file to be too large, or to be cached under its hash.
+            tree = None if file.entry else self._get(self._key("tree", File(file.repository, "")))
+            if entry := tree and _as_tree(tree).get(file.path):
+                if entry.size > limit:
+                    raise too_large
+                if (cached := self._get(self._key("file", replace(file, entry=entry)))) is not None:
+                    return cached
+            return await self._hub.files.read(file, limit, self.read_tree)
+
         try:
-            download = partial(self._hub.files.read, file, limit, self.read_tree)
             content = await self._through_cache(self._key("file", file), file, download)
         except WrongContentError:
             # The id that it failed to match may be the wrong one of the two.
             self._cache.discard(self._key("tree", File(file.repository, "")) or "")
             raise
         if len(content) > limit:
-            raise LimitError(f"{file.path} is larger than the limit of {limit:,} bytes")
+            raise too_large
         return content
 
     async def read_header(self, file: File, expected: int) -> bytes:
         key = self._key("header", file)
         fault_key = key and f"malformed {json.dumps(file.path)} {key}"  # the reason names the file
-        if fault_key and (reason := self._get(fault_key)):
+        if reason := self._get(fault_key):
             raise BadHeaderError(json.loads(reason))
         try:
             return await self._through_cache(key, file, lambda: self._hub.files.read_header(file, expected))
@@ -134,8 +145,7 @@ class CachedHub:
         done = self._under_way[key] = asyncio.Event()
         try:
             content = await download()
-            # An empty reply is believed only on the word of an id.
-            if (content or file.content_id) and self._is_public(file):
+            if self._is_public(file):
                 self._put(key, content)
             return content
         except GatedError as error:
@@ -148,10 +158,14 @@ class CachedHub:
             self._under_way.pop(key, None)
             done.set()
 
-    def _get(self, key: str) -> bytes | None:
-        return None if self._refetch and key not in self._downloaded else self._cache.get(key)
+    def _get(self, key: str | None) -> bytes | None:
+        return None if key is None or (self._refetch and key not in self._downloaded) else self._cache.get(key)
 
     def _put(self, key: str, content: bytes) -> None:
         self._cache.put(key, content)
         if self._refetch:
             self._downloaded.add(key)
+
+
+def _as_tree(content: bytes) -> Tree:
+    return {path: TreeEntry(*entry) for path, entry in json.loads(content).items()}

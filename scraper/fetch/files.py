@@ -36,7 +36,8 @@ class HubFiles:
     async def read(self, file: File, limit: int, read_tree: Callable[[Repository], Awaitable[Tree]]) -> bytes:
         """A whole file, checked against its hash. The tree is read for that only if the reply is in doubt."""
         wanted = Wanted(file.path, "files", limit, repository=file.repository.id)
-        if content := await self._read_directly(file, replace(wanted, is_genuine=partial(self._is_sure, file))):
+        content = await self._read_directly(file, replace(wanted, is_genuine=partial(self._is_sure, file)))
+        if content is not None:
             return content
         if file.entry is None:
             reply = await self._get_file(file, replace(wanted, is_genuine=lambda reply: True))
@@ -120,7 +121,9 @@ def _is_genuine(file: File, reply: Reply) -> bool:
     if file.content_id:
         return has_content_id(reply.body, file.content_id)
     oid = hash_in(reply.etag)
-    return has_hash(reply.body, oid) if oid else bool(reply.body) and not is_error_page(reply.body)
+    if oid:
+        return has_hash(reply.body, oid)
+    return not is_error_page(reply.body) if reply.body else file.entry is not None and file.entry.size == 0
 
 
 def _confirms_absence(error: NotFoundError, file: File) -> bool:

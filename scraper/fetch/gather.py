@@ -24,8 +24,15 @@ async def with_tree(source: Source, evidence: Evidence) -> Evidence:
 
 
 async def with_files(source: Source, evidence: Evidence, wanted: Mapping[str, int]) -> Evidence:
-    files = {path: await attempt(source.read(_file(evidence, path), limit)) for path, limit in wanted.items()}
-    return replace(evidence, files={**evidence.files, **files})
+    for path, limit in wanted.items():
+        answer = await attempt(source.read(_file(evidence, path), limit))
+        if isinstance(answer, Unread) and answer.cause == "too_large" and evidence.tree is None:
+            # An endless reply may be a proxy's. On the tree's word, the file need not be tried on every run.
+            evidence = await with_tree(source, evidence)
+            if (entry := evidence.entry(path)) and entry.size > limit:
+                continue
+        evidence = replace(evidence, files={**evidence.files, path: answer})
+    return evidence
 
 
 async def with_headers(source: Source, evidence: Evidence, paths: tuple[str, ...]) -> Evidence:
