@@ -1,6 +1,7 @@
 """The dataset and its companion files as bytes."""
 
 import csv
+import hashlib
 import io
 import json
 from functools import cache
@@ -32,7 +33,8 @@ def render_files(dataset: Dataset, name: str) -> dict[str, bytes]:
 
 def render_companions(dataset: Dataset, name: str) -> dict[str, bytes]:
     types = declare_types(json_schema(Dataset), json_schema(SlimDataset)).encode()
-    contents = [render_schema(Dataset), types, _render_slim(dataset), _render_csv(dataset)]
+    table = _render_csv(dataset)
+    contents = [render_schema(Dataset), types, _render_slim(dataset, table), table]
     return dict(zip(companion_names(name), contents, strict=True))
 
 
@@ -46,27 +48,32 @@ def render_schema(model: type[JsonObject]) -> bytes:
     return json.dumps(json_schema(model), indent=2).encode() + b"\n"
 
 
-def _render_slim(dataset: Dataset) -> bytes:
+def digest(content: bytes) -> str:
+    """The same with either line ending, since git may convert them."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
+
+
+def _render_slim(dataset: Dataset, table: bytes) -> bytes:
     models = [
         {key: getattr(record, key) for key in SLIM_KEYS} | record.memory.model_dump(include=set(SLIM_MEMORY_KEYS))
         for record in dataset.models
     ]
-    return to_json({"metadata": dataset.metadata, "models": models})
+    return to_json({"metadata": dataset.metadata, "models": models, "csv_digest": digest(table)})
 
 
 def csv_columns() -> list[str]:
-    return list(_columns(Record.model_validate({"id": "header", "provenance": {"origin": "hub"}})))
+    return list(columns_of(Record.model_validate({"id": "header", "provenance": {"origin": "hub"}})))
 
 
 def _render_csv(dataset: Dataset) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(csv_columns())
-    writer.writerows([as_cell(value) for value in _columns(record).values()] for record in dataset.models)
+    writer.writerows([as_cell(value) for value in columns_of(record).values()] for record in dataset.models)
     return text.getvalue().encode()
 
 
-def _columns(record: Record) -> dict[str, object]:
+def columns_of(record: Record) -> dict[str, object]:
     estimated, quantization = record.counts.estimated, record.quantization
     return {key: getattr(record, key) for key in FlatRecord.model_fields} | {
         # A record from an earlier release may have another form, and pandas reads a column in only one.

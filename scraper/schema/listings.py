@@ -39,6 +39,8 @@ class SlimDataset(JsonObject):
     """The dataset's own."""
     models: list[SlimRecord]
     """In the dataset's order."""
+    csv_digest: str | None = None
+    """Of the CSV file that was written with it, by which a refresh knows that nobody has edited that."""
 
 
 class _Sparse(JsonObject):

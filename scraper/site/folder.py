@@ -3,7 +3,6 @@
 A build lists its files with their digests, so the next one can tell which of them are still as we wrote them.
 """
 
-import hashlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from importlib.resources import files
@@ -12,6 +11,7 @@ from typing import Literal
 
 from scraper.common.errors import CensusError
 from scraper.dataset.atomic import replace_file
+from scraper.dataset.exports import digest
 from scraper.dataset.ownership import is_foreign, refuse_to_replace
 from scraper.dataset.userfiles import read_own_list
 from scraper.schema.base import JsonObject
@@ -50,11 +50,6 @@ def save_site(out: Path, contents: Mapping[str, bytes]) -> None:
         if ours.get(name) != new[name]:
             replace_file(out / name, content)
     _write_manifest(out, new)
-
-
-def digest(content: bytes) -> str:
-    """The same with either line ending, since git may convert them."""
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()[:16]
 
 
 def _find_our_files(out: Path, new: Mapping[str, str]) -> dict[str, str]:

@@ -138,3 +138,51 @@ def test_a_site_that_uses_our_words_for_its_own_keys_is_shown_the_way_too(projec
     assert "--flat data/models.json --output census/" in project.run(expect=2).err
     project.run("--flat", "data/models.json", "--output", "census/")
     assert project.records["acme/seven"]["provenance"] == "Kim"
+
+
+def change_cells(project, changes):
+    (row,), saved = csv.DictReader(project.files["models.csv"].decode().splitlines()), io.StringIO()
+    csv.writer(saved).writerows([row, (row | changes).values()])
+    project.output.with_name("models.csv").write_bytes(saved.getvalue().encode())
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"hidden_size": "4097"},
+        {"likes": ""},
+        {"weight_bytes": "13476831233"},
+        {"weight_bytes": "1.4E+11"},
+        {"estimated_exact": "FALSE"},
+        {"tool_calling": "TRUE"},
+        {"created_at": "2025-02-28"},
+        {"stale": "ask Kim"},
+    ],
+)
+def test_an_edit_to_any_cell_is_kept(project, changes):
+    project.run()
+    change_cells(project, changes)
+    assert "models.csv" in project.run(expect=2).err
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"weight_bytes": "1.34768E+10", "estimated_exact": "TRUE", "created_at": "3/1/2025 0:00"},
+        {"weight_bytes": "1,35E+10", "estimated_exact": "WAHR", "tuned_for_code": "FALSCH"},
+        {"hidden_size": "4096.0", "created_at": "2025-03-01 00:00:00+00:00"},
+        {"weight_bytes": "13,476,831,232", "hidden_size": "4.096", "vocab_size": "32 000"},
+    ],
+    ids=["Excel", "German Excel", "pandas", "grouped digits"],
+)
+def test_another_way_to_write_a_value_is_no_edit(project, changes):
+    project.run()
+    change_cells(project, changes)
+    project.run()
+
+
+def test_an_edit_to_the_dataset_is_not_taken_for_one_to_the_table(project):
+    project.run()
+    project.output.write_text(project.output.read_text().replace('"likes": 10', '"likes": 11'))
+    assert project.records["acme/seven"]["likes"] == 11
+    project.run()
