@@ -8,6 +8,7 @@ DATASET_VARIABLE = "MODEL_CENSUS_DATASET"
 OVERRIDES_NAME = "overrides.json"
 HISTORY_NAME = "changes.jsonl"
 ABSENT_NAME = "absent.json"
+LEFT_OUT_ENDING = ".left-out.json"
 SLIM_ENDING = ".slim.json"
 
 

@@ -1,4 +1,4 @@
-"""Where a dataset's history, skip list and absent models are, so that two datasets in one folder share none of them.
+"""Where a dataset's history and lists are, so that two datasets in one folder share none of them.
 
 models.json has the plain names, and so has a folder's only dataset. Any other puts its own name first, as in
 large.changes.jsonl.
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from scraper.common.errors import CensusError
 from scraper.dataset.atomic import write_files
-from scraper.dataset.paths import ABSENT_NAME, DATASET, HISTORY_NAME, SLIM_ENDING
+from scraper.dataset.paths import ABSENT_NAME, DATASET, HISTORY_NAME, LEFT_OUT_ENDING, SLIM_ENDING
 from scraper.dataset.userfiles import read_user_file
 from scraper.schema.skips import SKIPS_FILE
 
@@ -33,7 +33,11 @@ def separate_side_files(output: Path) -> None:
     others = users - {keeper}
     if not others:
         return
+    prefixed_ones = {
+        path for stem in _stems(output.parent) for path in output.parent.glob(f"{stem}.*{LEFT_OUT_ENDING}")
+    }
     paths = [path for path in map(output.with_name, _NAMES) if path.exists()]
+    paths += set(output.parent.glob(f"*{LEFT_OUT_ENDING}")) - prefixed_ones
     contents = {path.name: read_user_file(path, CensusError) for path in paths}
     contents.setdefault(HISTORY_NAME, b"")
     for stem in others:
@@ -43,9 +47,13 @@ def separate_side_files(output: Path) -> None:
             path.unlink()
 
 
+def _stems(folder: Path) -> set[str]:
+    """A dataset is known by its slim file, which a copy or a site's flat file lacks."""
+    return {path.name.removesuffix(SLIM_ENDING) for path in folder.glob(f"*{SLIM_ENDING}")}
+
+
 def _users_of_plain_names(folder: Path) -> set[str]:
-    """The stems of those datasets. A dataset is known by its slim file, which a copy or a site's flat file lacks."""
-    stems = {path.name.removesuffix(SLIM_ENDING) for path in folder.glob(f"*{SLIM_ENDING}")}
+    stems = _stems(folder)
     datasets = [path for path in folder.glob("*") if path.stem in stems and path.suffix != ".csv"]
     return {path.stem for path in datasets if path.stem == DATASET.stem or not _has_prefixed_files(path)}
 

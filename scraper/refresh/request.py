@@ -12,7 +12,8 @@ from scraper.common.errors import UsageError
 from scraper.common.ids import key_of, parse_model_id, parse_publisher, parse_record_id, publisher_of
 from scraper.dataset.exports import companion_names
 from scraper.dataset.overrides import Override
-from scraper.dataset.paths import ABSENT_NAME, DATASET, HISTORY_NAME, OVERRIDES_NAME
+from scraper.dataset.paths import ABSENT_NAME, DATASET, HISTORY_NAME, LEFT_OUT_ENDING, OVERRIDES_NAME
+from scraper.dataset.side_files import side_file
 from scraper.dataset.userfiles import describe_faults
 from scraper.schema.skips import SKIPS_FILE
 from scraper.settings.load import Filters, Settings
@@ -58,7 +59,7 @@ class Request:
     @property
     def left_out(self) -> Path:
         """Where a model's keys wait while it is not in the flat file."""
-        return self.output.with_name(f"{self.flat.stem if self.flat else ''}.left-out.json")
+        return side_file(self.output, (self.flat.stem if self.flat else "") + LEFT_OUT_ENDING)
 
     @property
     def is_narrowed(self) -> bool:

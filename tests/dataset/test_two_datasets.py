@@ -60,3 +60,33 @@ def test_what_a_release_stored_for_a_dataset_of_another_name_is_still_read(proje
     assert records["acme/private"]["tier"] == 3
     assert project.files["large.changes.jsonl" if shared else "changes.jsonl"].startswith(before["changes.jsonl"])
     assert [project.files[name] == before[name] for name in SIDE_FILES] == [shared] * 3
+
+
+def test_flat_files_of_one_name_keep_their_own_keys_apart(project, hub):
+    hub.add(model("acme/stays"))
+    hub.add(model("acme/leaves"))
+
+    def run(name):
+        project.run("--output", f"data/{name}.json", "--flat", f"{name}/list.json")
+
+    for name in ("models", "large"):
+        Path(name).mkdir()
+        Path(name, "list.json").write_text(json.dumps([{"id": "acme/leaves", "site": name}]))
+    for entries in ([], [{"id": "acme/leaves", "exclude": True}], []):
+        project.override(*entries)
+        run("models")
+        run("large")
+    for name in ("models", "large"):
+        rows = {row["id"]: row for row in json.loads(Path(name, "list.json").read_bytes())}
+        assert rows["acme/leaves"]["site"] == name
+
+
+def test_each_gets_the_left_out_keys_that_they_have_shared(project, hub):
+    shutil.copytree(RELEASED, "data")
+    for ending in (".json", ".slim.json"):
+        shutil.copy(f"data/models{ending}", f"data/large{ending}")
+    Path("data/list.left-out.json").write_text(json.dumps({"models": [{"id": "acme/new", "score": 1}]}))
+    hub.add(model("acme/new"))
+    for name in ("models", "large"):
+        project.run("--output", f"data/{name}.json", "--flat", f"{name}/list.json")
+        assert json.loads(Path(name, "list.json").read_bytes())["models"][0]["score"] == 1
