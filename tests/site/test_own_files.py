@@ -1,6 +1,7 @@
 """A build replaces and deletes only what a build wrote."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -13,6 +14,7 @@ from scraper.site import build_site, folder
 from tests.site.samples import dataset, event, record
 
 CHECKOUT = Path(__file__).parents[2]
+IS_ON_GITHUB = bool(os.getenv("GITHUB_ACTIONS"))
 STORED = CHECKOUT / "tests" / "dataset" / "version-1-with-history"
 BEFORE, AFTER = dataset([record("a/stays"), record("b/goes")]), dataset([record("a/stays"), record("c/comes")])
 OWN = {
@@ -64,7 +66,7 @@ def released_site(request, tmp_path_factory):
     code = tmp_path_factory.mktemp(request.param)
     command = ["git", "archive", "--output", code / "code.tar", request.param, "scraper"]
     if not shutil.which("git") or subprocess.run(command, cwd=CHECKOUT, capture_output=True, check=False).returncode:
-        pytest.skip("this checkout lacks the history")
+        (pytest.fail if IS_ON_GITHUB else pytest.skip)("this checkout lacks the history")
     subprocess.run(["tar", "-xf", "code.tar"], cwd=code, check=True)
     shutil.copytree(STORED.with_name("version-1") if request.param == "03a03aa" else STORED, code / "data")
     subprocess.run([sys.executable, "-m", "scraper", "site", "--out", "site"], cwd=code, check=True)
