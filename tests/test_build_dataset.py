@@ -72,3 +72,34 @@ def test_a_first_refresh_without_a_token_replaces_what_it_can_and_leaves_nothing
         seven, uncopied = project.records["Qwen/Seven"], project.records["Qwen/Uncopied"]
         assert (seven["num_layers"], codes(seven), len(seven["copies"])) == (32, ["unconfirmed"], 1)
         assert (uncopied["num_layers"], codes(uncopied)) == (40, [])
+    events = map(json.loads, project.files["changes.jsonl"].splitlines())
+    changed = {change["field"] for event in events for change in event.get("changes", [])}
+    assert changed.isdisjoint({"gated", "num_layers", "structure", "memory.kv_bytes_per_token"})
+
+
+def test_a_gated_record_gains_what_can_be_seen_from_outside(project, hub, corpus):
+    build(corpus, project.output, pinned=[])
+    config = {"chat_template_jinja": "{{ messages }}{% if tools %}<tool_call>{% endif %}"}
+    hub.add(model("acme/Kept", gated="manual", safetensors=summary(SEVEN_B), tags=["license:mit"]))
+    hub.models["acme/Kept"].fields["config"] = config
+    project.run("--strict")
+    keys = ("num_layers", "tool_calling", "commercial_use")
+    assert [project.records["acme/Kept"][key] for key in keys] == [32, True, "yes"]
+
+
+@pytest.mark.parametrize(("config", "is_kept"), [({"model_type": "bert"}, False), (llama(hidden_size=-1), True)])
+def test_a_record_that_the_hub_cannot_replace_does_not_fail_every_run(project, hub, corpus, config, is_kept):
+    build(corpus, project.output, pinned=[])
+    hub.add(model("acme/Kept", config))
+    for _ in range(2):
+        project.run("--strict")
+        assert ("acme/Kept" in project.records, "acme/Kept" in project.skips) == (is_kept, True)
+
+
+def test_the_sources_keep_their_credit_while_a_record_is_from_them(project, hub, corpus):
+    credit = build(corpus, project.output, pinned=[]).metadata.source
+    for name in project.records:
+        assert project.metadata["source"].endswith(credit)
+        hub.add(model(name))
+        project.run("--strict", "--model", name)
+    assert project.metadata["source"] == "Hugging Face Hub"

@@ -42,7 +42,8 @@ class _Bar(_Lines):
         self._progress.update(self._task, seconds_left=seconds_left)
 
     def advance(self, done: int, total: int) -> None:
-        self._progress.update(self._task, completed=done, total=total)
+        description = "Reading copies" if done == total else "Reading models"
+        self._progress.update(self._task, completed=done, total=total, description=description)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What was added, removed, renamed and corrected between two lists of records."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from math import isclose
 from typing import Any
 
 from pydantic import BaseModel
@@ -18,6 +19,9 @@ _NOISE = {
     *("copies", "hosted", "counts.stated.line", "context.line", "chat_template", "commercial_terms"),
 }
 _MAX_CHANGES_SHOWN = 4
+# A checkpoint's files are larger than its tensors by their headers.
+_MAX_SHARE_OF_HEADERS = 1e-4
+_WEIGHT_KEYS = ("weight_bytes", "weight_bytes_source", "loaded_bytes")
 
 
 class Entry(BaseModel):
@@ -96,15 +100,30 @@ def _entry(record: Record) -> Entry:
 def _changed_fields(old: Record, new: Record) -> list[Change]:
     if old is new:
         return []
-    was, now = dict(old), dict(new)
+    was, now = dict(old := _without_change_of_measure(old, new)), dict(new)
     keys = {key for key in was | now if key not in _NOISE and was.get(key) != now.get(key)}
     if old.provenance.reasons is None:  # to learn these for the first time changes nothing about the model
         keys -= {"conversational", *(key for key in ABILITY_KEYS if was[key] is None)}
+    if old.gated is None:
+        keys.discard("gated")
+    if old.provenance.origin == "hub" and old.revision is None and new.revision:
+        # A shipped record is being read for the first time, which fills its gaps and ends the warnings about them.
+        keys -= {"warnings", *(key for key in keys if was.get(key) is None)}
+        keys -= {"counts", "memory", "compute"} if old.structure is None else set()
     if "created_at" in keys and new.created_at and as_hub_time(old.created_at) == new.created_at:
         keys.remove("created_at")  # the same time, in today's form
     if "id" in keys:
         keys -= {"name", "huggingface_url"}  # these follow from it
     return list(_changes(old.model_dump(include=keys), new.model_dump(include=keys), "")) if keys else []
+
+
+def _without_change_of_measure(old: Record, new: Record) -> Record:
+    """The same weights may be measured by their files in one run, and by their tensors in the next."""
+    was, now = old.memory, new.memory
+    is_same_size = isclose(was.weight_bytes or 0, now.weight_bytes or 0, rel_tol=_MAX_SHARE_OF_HEADERS)
+    if was.weight_bytes_source == now.weight_bytes_source or not is_same_size:
+        return old
+    return old.model_copy(update={"memory": was.model_copy(update={key: getattr(now, key) for key in _WEIGHT_KEYS})})
 
 
 def _changes(old: Any, new: Any, path: str) -> Iterator[Change]:

@@ -31,6 +31,7 @@ _SOURCES = {
     "override": "added by the overrides file",
     "upgrade": "carried over from an earlier dataset",
 }
+_HUB = "Hugging Face Hub"
 _FIRST_DESCRIBED = "As first described: "
 _OUR_SENTENCES = re.compile(rf"^(?:Records (?:{'|'.join(_SOURCES.values())}): [\d,]+(?:\. )?)*(?:{_FIRST_DESCRIBED})?")
 
@@ -102,12 +103,13 @@ class Store:
         return {self._output.with_name(name): content for name, content in files.items()}
 
     def _describe_source(self, models: list[Record]) -> str:
-        origins, last_origins = _count_origins(models), _count_origins(self.records)
+        has_own_words = self._last is not None and self._last.metadata.source != _HUB
+        origins, last_origins = (_count_origins(each, has_own_words=has_own_words) for each in (models, self.records))
         # Only a person can say where a folder's files came from, so those words stay while its records do.
         if self._last and origins["folder"] and origins == last_origins:
             return self._last.metadata.source
         if set(origins) <= {"hub"}:
-            return "Hugging Face Hub"
+            return _HUB
         sentences = [f"Records {words}: {origins[origin]:,}" for origin, words in _SOURCES.items() if origins[origin]]
         if self._last and origins["folder"] and last_origins["folder"]:
             own_words = _OUR_SENTENCES.sub("", self._last.metadata.source)
@@ -138,5 +140,7 @@ def locked(output: Path, patience: float, announce: Callable[[str], None]) -> It
         lock.release()
 
 
-def _count_origins(records: list[Record]) -> Counter[str]:
-    return Counter(record.provenance.origin for record in records)
+def _count_origins(records: list[Record], *, has_own_words: bool) -> Counter[str]:
+    """The shipped records are from copies too. They have no commit, and the dataset credits their sources."""
+    origins = ((record.provenance.origin, has_own_words and record.revision is None) for record in records)
+    return Counter("folder" if origin == "hub" and is_copied else origin for origin, is_copied in origins)

@@ -8,7 +8,7 @@ from scraper.common.ids import key_of
 from scraper.fetch.gather import attempt, with_files, with_headers, with_tree
 from scraper.fetch.source import Source
 from scraper.fetch.tasks import stepping_aside
-from scraper.lookup.fingerprint import listing_fingerprint, logic_fingerprint
+from scraper.lookup.fingerprint import listing_fingerprint, logic_fingerprint, with_listed_relatives
 from scraper.records.derive import Derived, Rejection, derive
 from scraper.schema.evidence import CARD_FILE, Depth, Evidence, Needs, Repository, Unread
 
@@ -41,6 +41,13 @@ class Examiner:
     async def examine(self, repository: Repository, depth: Depth) -> Examination:
         return await self._complete(Evidence(await self._without_private_bases(repository), depth=depth))
 
+    def fingerprints(self, evidence: Evidence) -> dict[str, str | None]:
+        repository = self.listed.get(key_of(evidence.repository.id), evidence.repository)
+        consulted = with_listed_relatives(repository, self.listed) if evidence.is_locked else [repository]
+        consulted += [evidence.base.repository] if isinstance(evidence.base, Evidence) else []
+        listing = listing_fingerprint(*consulted) if _is_repeatable(evidence) else None
+        return {"logic": logic_fingerprint(), "listing": listing}
+
     async def _complete(self, evidence: Evidence) -> Examination:
         while isinstance(outcome := derive(evidence), Needs):
             if outcome.base:
@@ -56,7 +63,7 @@ class Examiner:
             else:
                 evidence = await with_files(self._source, evidence, outcome.files)
         if isinstance(outcome, Derived):
-            provenance = outcome.record.provenance.model_copy(update=fingerprints(evidence))
+            provenance = outcome.record.provenance.model_copy(update=self.fingerprints(evidence))
             outcome = replace(outcome, record=outcome.record.model_copy(update={"provenance": provenance}))
         return Examination(evidence, outcome)
 
@@ -64,7 +71,7 @@ class Examiner:
         """To a token's owner, the Hub may give the present name of a base model that has been made private."""
         if not self._source.has_token:
             return repository
-        written = [key_of(tag.rpartition(":")[2]) for tag in repository.tags if tag.startswith("base_model:")]
+        written = set(map(key_of, repository.tagged_bases))
         public = [
             base_id
             for base_id in repository.base_ids
@@ -92,12 +99,6 @@ class Examiner:
             if not (isinstance(found, Unread) and found.is_failure):
                 self._looked_up[key] = found
         return Unread("absent", "it is private") if isinstance(found, Repository) and found.private else found
-
-
-def fingerprints(evidence: Evidence) -> dict[str, str | None]:
-    base = evidence.base.repository if isinstance(evidence.base, Evidence) else None
-    listing = listing_fingerprint(evidence.repository, base) if _is_repeatable(evidence) else None
-    return {"logic": logic_fingerprint(), "listing": listing}
 
 
 def _is_repeatable(evidence: Evidence) -> bool:

@@ -2,16 +2,19 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
 
+from scraper.common.ids import key_of
 from scraper.records.build import LISTED_KEYS
 from scraper.schema.evidence import Repository
 
 _PACKAGE = Path(__file__).parent.parent
 DERIVING_PARTS = ("cards", "common", "estimate", "records", "resolve", "schema", "checkpoints")
-_DERIVING_FIELDS = [field.name for field in fields(Repository) if field.name not in (*LISTED_KEYS, "recent_likes")]
+_OTHER_FIELDS = (*LISTED_KEYS, "recent_likes", "open_copies")
+_DERIVING_FIELDS = [field.name for field in fields(Repository) if field.name not in _OTHER_FIELDS]
 
 
 @cache
@@ -26,16 +29,25 @@ def logic_fingerprint(package: Path = _PACKAGE) -> str:
     return digest.hexdigest()[:12]
 
 
-def listing_fingerprint(repository: Repository, base: Repository | None = None) -> str | None:
-    """Of the commit and all that the Hub says about it, and the same of the base model if that was consulted.
+def listing_fingerprint(*consulted: Repository) -> str | None:
+    """Of the commit and all that the Hub says about it, for a repository and the others that its record rests on.
 
     None if nothing would show that the files have changed.
     """
-    consulted = [repository, base] if base else [repository]
     if any(each.revision is None for each in consulted):
         return None
     text = json.dumps(list(map(_deriving_values, consulted)), sort_keys=True, default=sorted)
     return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def with_listed_relatives(gated: Repository, listed: Mapping[str, Repository]) -> list[Repository]:
+    """A gated model, and all those in the listings from which it might take its shapes."""
+    family = [gated]
+    for member in family:
+        for name in (*member.open_copies, *member.base_ids, *member.tagged_bases) if member.gated else ():
+            if (relative := listed.get(key_of(name))) and not relative.private and relative not in family:
+                family.append(relative)
+    return family
 
 
 def _deriving_values(repository: Repository) -> dict[str, object]:

@@ -18,6 +18,7 @@ from scraper.schema.record import Record
 _CODE_NAME = re.compile(r"(?<!en)(?<!de)(?<!uni)(?<!vo)cod(?:e(?!c)|ing)|(?<![a-z])(?:dev(?!il|ice|$)|swe(?![a-z]))")
 # Not `code`, which the Hub takes for a language, and many general models list among theirs.
 _CODE_TAGS = ("coding", "coder", "code-generation", "code-instruct", "agentic-coding", "coding-agent")
+_BY_TEMPLATE = ("chat_template", "conversational", "tool_calling", "reasoning")
 
 
 def describe_abilities(
@@ -64,6 +65,14 @@ def with_borrowed_of(record: Record, last: Record) -> Record:
         return record
     findings = {key: each for key, each in _findings_of(last).items() if key in last.provenance.borrowed}
     return _borrow(record, last.chat_template, findings)
+
+
+def with_template_of(record: Record, other: Record) -> Record:
+    """The record with what the chat template of another record of the same model shows."""
+    own, values = _without_borrowed(record), {key: getattr(other, key) for key in _BY_TEMPLATE}
+    reasons = {key: each.reason for key, each in _findings_of(other).items() if key in values}
+    reasons = dict(sorted(((own.provenance.reasons or {}) | reasons).items()))
+    return own.model_copy(update=values | {"provenance": own.provenance.model_copy(update={"reasons": reasons})})
 
 
 def _may_borrow(own: Record) -> bool:

@@ -28,8 +28,9 @@ _TEXT_TASKS = ("text-generation", "text2text-generation", "conversational", "tra
 def find_modalities(sources: Sources, found: GgufFindings) -> Finding | None:
     repository = sources.repository
     # The Hub tags a repository with the task of its config's class too, whichever task the publisher chose.
-    task = next((name for name in (repository.pipeline_tag, *repository.tags) if name and name in _BY_TASK), None)
-    by_task = _finding(*_BY_TASK[task], reason=f"its task is {task}") if task else None
+    tasks = [name for name in _BY_TASK if name in (repository.pipeline_tag, *repository.tags)]
+    kinds = (kind for task in tasks for kind in _BY_TASK[task])
+    by_task = _finding(*kinds, reason=f"its task is {' and '.join(tasks)}") if tasks else None
     if repository.is_gguf_only and sources.evidence.known_tree is not None:
         if found.files.projector_bytes is None:
             return _finding(reason="its GGUF files come without an encoder's")

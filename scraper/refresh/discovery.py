@@ -18,6 +18,7 @@ from scraper.refresh.ledger import Ledger
 from scraper.refresh.popular import ORDERS, TASKS, is_popular
 from scraper.refresh.request import Request
 from scraper.schema.evidence import Repository
+from scraper.schema.record import Record
 
 OTHER_PUBLISHERS = "other publishers"
 EMPTY_LISTING = "it came back empty, as it does when the name is misspelt"
@@ -107,10 +108,10 @@ async def _add_popular(hub: CachedHub, found: Discovery, request: Request, ledge
                 found.repositories[key_of(each.id)] = each
                 ledger.popular.add(key_of(each.id))
 
-    def missing() -> list[str]:
-        unseen = (ledger.popular & ledger.records.keys()) - found.repositories.keys()
+    def missing(records: dict[str, Record]) -> list[str]:
+        unseen = (ledger.popular & records.keys()) - found.repositories.keys()
         publishers = set(map(key_of, request.publishers))
-        return sorted(ledger.records[key].id for key in unseen if publisher_of(key) not in publishers)
+        return sorted(records[key].id for key in unseen if publisher_of(key) not in publishers)
 
     async def list_former(publisher: str) -> None:
         """One request serves all its models, and only a listing has prices. If it fails, each is asked for by name."""
@@ -120,8 +121,10 @@ async def _add_popular(hub: CachedHub, found: Discovery, request: Request, ledge
                     found.repositories[key_of(each.id)] = each
 
     await for_each(product(TASKS, ORDERS), list_leading, at_once=at_once)
-    await for_each({name.partition("/")[0] for name in missing()}, list_former, at_once=at_once)
-    return missing()
+    # One that was private or excluded for a while comes back too.
+    former = missing(ledger.absent | ledger.records)
+    await for_each({name.partition("/")[0] for name in former}, list_former, at_once=at_once)
+    return missing(ledger.records)
 
 
 async def _list(hub: CachedHub, found: Discovery, publisher: str) -> None:

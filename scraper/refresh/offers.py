@@ -111,8 +111,7 @@ class Offers:
         gated = {key for key, repository in repositories.items() if repository.gated}
         derived: dict[str, list[Repository]] = defaultdict(list)
         for repository in (repositories | self._listed).values():
-            tagged = [tag.rpartition(":")[2] for tag in repository.tags if tag.startswith("base_model:")]
-            for key in gated.intersection(self._present_keys(tagged)):
+            for key in gated.intersection(self._present_keys(repository.tagged_bases)):
                 derived[key].append(repository)
         for key in gated.difference(self.originals):
             derived[key] = await list_trusted_derivatives(self._hub, repositories[key], self._request.settings)

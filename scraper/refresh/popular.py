@@ -45,10 +45,11 @@ def _is_recent(repository: Repository) -> bool:
 
 def _is_original(repository: Repository) -> bool:
     name = repository.id.rpartition("/")[2]
-    bases = [tag.rpartition(":")[2] for tag in repository.tags if tag.startswith("base_model:")]
     is_converted = repository.is_gguf_only or repository.library in ("gguf", "mlx") or "gguf" in name.lower()
     # Whoever uploads a model again usually tags it as a fine-tune.
-    is_copy = quantization_in_name(name) or any(is_named_as_copy(repository.id, base) for base in bases)
+    is_copy = quantization_in_name(name) or any(
+        is_named_as_copy(repository.id, base) for base in repository.tagged_bases
+    )
     labels = [tag.rpartition(":")[0] or tag for tag in repository.tags]
     is_altered = any(map(_ALTERED.search, [name, *labels]))
     return not (is_converted or is_copy or is_altered or why_irrelevant(repository))

@@ -102,7 +102,10 @@ async def _update(
         await offers.read()
         copies = CopyUpdater(source, request, ledger, found, offers)
     examiner = Examiner(source, ChainMap(found.repositories, found.listed_copies))
-    updater = Updater(examiner, ledger, request, selection, has_token=source.has_token)
+    saw_all_listings = not (request.is_narrowed or found.failed_listings)
+    updater = Updater(
+        examiner, ledger, request, selection, has_token=source.has_token, saw_all_listings=saw_all_listings
+    )
     pending = [repository for repository in found.repositories.values() if not updater.settle_from_listing(repository)]
     flat = FlatKeeper(request.flat, request, ledger) if request.flat else None
     if flat:

@@ -1,6 +1,7 @@
 """When the last record is kept: if nothing has changed, or if the new one lacks a file that could not be read."""
 
 from scraper.lookup.fingerprint import listing_fingerprint, logic_fingerprint
+from scraper.records.abilities import with_template_of
 from scraper.records.build import GATED, HOW_TO_GET_ACCESS, LISTED_KEYS, UNCONFIRMED
 from scraper.records.card_facts import BROKEN_METADATA, SEVERAL_LICENSES, license_warnings
 from scraper.records.chat import TEMPLATE_FILES
@@ -19,9 +20,9 @@ _UNCONFIRMED = Notice(
 )
 
 
-def is_current(made: Provenance | Skip, repository: Repository, base: Repository | None = None) -> bool:
+def is_current(made: Provenance | Skip, consulted: list[Repository], base: Repository | None = None) -> bool:
     """It may have been made with `base` or without."""
-    fingerprints = (listing_fingerprint(repository, consulted) for consulted in (None, base))
+    fingerprints = (listing_fingerprint(*consulted, *more) for more in ([], [base] if base else []))
     return made.logic == logic_fingerprint() and made.listing is not None and made.listing in fingerprints
 
 
@@ -34,9 +35,19 @@ def was_read_with_access(record: Record) -> bool:
     return record.provenance.origin == "hub" and record.revision is not None and not is_locked(record)
 
 
-def why_worse(record: Record, last: Record, evidence: Evidence) -> str | None:
+def is_shipped(record: Record, repository: Repository) -> bool:
+    """Whether it was made from public copies of the Hub's files, which name no commit."""
+    return record.provenance.origin == "hub" and record.revision is None and repository.revision is not None
+
+
+def why_worse(record: Record, last: Record, evidence: Evidence, *, saw_all_listings: bool) -> str | None:
     """Why the new record knows less than the last, unless that is what the publisher meant."""
-    if last.hidden_size is not None and record.hidden_size is None and record.provenance.config_file is None:
+    has_lost_shapes = last.hidden_size is not None and record.hidden_size is None
+    if last.revision and _warns(last, UNCONFIRMED) and not last.provenance.config_file:
+        # Another repository's shapes hold only for the count that they were matched to, and while it has them.
+        may_have_missed_it = not saw_all_listings or any(gap.cause == "refused" for gap in evidence.gaps())
+        has_lost_shapes &= may_have_missed_it and record.counts.safetensors == last.counts.safetensors
+    if has_lost_shapes and record.provenance.config_file is None:
         return GATED_REASON if evidence.is_locked else "its config has disappeared"
     if last.provenance.config_file and evidence.is_locked:
         return GATED_REASON
@@ -84,8 +95,14 @@ def with_licenses(record: Record, license_id: str | None, name: str | None, lice
     return changed(record, license=license_id, license_name=name, licenses=licenses, warnings=warnings, **terms)
 
 
-def as_unconfirmed(record: Record) -> Record:
-    """For a gated model that was counted from a copy. As stale, it would fail every run that has no token."""
+def as_unconfirmed(record: Record, new: Record | None) -> Record:
+    """For a gated model that was counted from a copy. As stale, it would fail every run that has no token.
+
+    `new` lacks the config, but has what can be seen from outside the gate.
+    """
+    if new and new.license:
+        record = with_licenses(record, new.license, new.license_name, new.licenses)
+    record = with_template_of(record, new) if new and new.chat_template else record
     return changed(record, stale=None, warnings=[*record.warnings, *([] if is_locked(record) else [_UNCONFIRMED])])
 
 

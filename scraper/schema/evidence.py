@@ -58,6 +58,11 @@ class Repository:
         return self.files is not None and name in self.files
 
     @property
+    def tagged_bases(self) -> list[str]:
+        """The base models' ids as the publisher wrote them."""
+        return [tag.rpartition(":")[2] for tag in self.tags if tag.startswith("base_model:")]
+
+    @property
     def is_gguf_only(self) -> bool:
         other_weights = self.parameters_by_dtype or any(
             name.endswith(".safetensors") or name.startswith("pytorch_model") for name in self.files or ()
@@ -131,9 +136,8 @@ class Evidence:
                 yield from answer.gaps(with_tree=False)
         # A relative that is gone or gated is merely of no use.
         for relative in self.open_relatives.values():
-            yield from (
-                gap for gap in ([relative] if isinstance(relative, Unread) else relative.gaps()) if gap.is_failure
-            )
+            gaps = [relative] if isinstance(relative, Unread) else relative.gaps()
+            yield from (gap for gap in gaps if gap.is_failure or gap.cause == "refused")
 
 
 @dataclass(frozen=True, slots=True)

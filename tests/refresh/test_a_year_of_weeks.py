@@ -2,14 +2,16 @@
 
 import json
 import os
+import re
 import shutil
 from itertools import count
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from scripts.loopback_hub import Response, refusal
+from tests.gguf_samples import gguf_repository, seven_b
 from tests.samples import SEVEN_B, commit, llama, model, safetensors, summary
 
 EXAMPLES = int(os.getenv("HISTORIES", "30"))
@@ -19,7 +21,26 @@ CONFIGS = st.sampled_from(
 )
 CARDS = st.sampled_from([b"# Plain", b"Total parameters: 7B", b"---\nlicense: mit\n---\n"])
 ENTRIES = st.sampled_from([{"parameters_billion": 30}, {"active_parameters_billion": 6}, {"exclude": True}, None])
-PLACES = st.sampled_from(["author=acme", "/tree/", "config.json", "README.md", ".safetensors", "/acme/m"])
+PLACES = st.sampled_from(
+    [
+        "author=acme",
+        "/tree/",
+        "config.json",
+        "README.md",
+        ".safetensors",
+        "/acme/m",
+        "author=press",
+        "/press/",
+        "author=star",
+        "pipeline_tag=",
+        "/lab/",
+    ]
+)
+TEMPLATES = st.sampled_from([None, "{{ messages }}", "{{ messages }}{% if tools %}<tool_call>{% endif %}"])
+SUMMARIES = st.sampled_from(
+    [summary(SEVEN_B), summary(SEVEN_B) | {"totalFileSize": 2 * SEVEN_B + 9}, summary(2 * SEVEN_B)]
+)
+WIDELY_USED = {"downloads": 2_000_000, "likes": 500, "createdAt": None}
 ANSWERS = st.sampled_from([refusal(500), refusal(403), Response(200), Response(200, b'{"error": "busy"}')])
 
 
@@ -29,7 +50,18 @@ def lasting(folder):
     dataset["metadata"]["updated_at"] = None
     for entry in dataset["models"] + skips["models"]:
         entry.pop("aliases", None)
-    return dataset, skips
+    return {
+        name: {each["id"]: each for each in listed["models"]}
+        for name, listed in (("records", dataset), ("skips", skips))
+    } | {"metadata": dataset["metadata"]}
+
+
+def differences(one, other, path=""):
+    if isinstance(one, dict) and isinstance(other, dict):
+        for key in one | other:
+            yield from differences(one.get(key), other.get(key), f"{path} {key}")
+    elif one != other:
+        yield f"{path}: {one!s:.100} and {other!s:.100}"
 
 
 class Weeks(RuleBasedStateMachine):
@@ -42,17 +74,21 @@ class Weeks(RuleBasedStateMachine):
             shutil.rmtree(folder, ignore_errors=True)
         # An empty listing is never believed, so each publisher has a model that stays.
         hub.models, hub.renamed = {f"{name}/steady": model(f"{name}/steady") for name in self.publishers}, {}
-        hub.add(model("pinned/steady"))
-        for _ in range(3):
-            self.a_model_is_published(llama(), False)
+        for name in ("pinned", "press", "lab", "star"):
+            hub.add(model(f"{name}/steady"))
+        for gated in (False, True, False):
+            self.a_model_is_published(llama(), gated)
+        self.a_copy_appears_or_changes(1, "", None)
         self.refresh("--strict")
 
     def pick(self, number):
-        models = [each for each in self.hub.models.values() if "steady" not in each.id]
+        models = [each for each in self.hub.models.values() if re.fullmatch(r"(acme|beta\d*)/m\d+", each.id)]
         return models[number % len(models)] if models else self.a_model_is_published(llama(), False)
 
     def refresh(self, *flags):
-        self.project.configure(publishers=self.publishers, pinned=["pinned/steady"], min_params=0)
+        self.project.configure(
+            publishers=self.publishers, pinned=["pinned/steady"], min_params=0, quantizers=["press"], popular=True
+        )
         self.project.override(*({"id": name} | entry for name, entry in self.entries.items()))
         self.project.run("--allow-removals", *flags)
 
@@ -63,6 +99,41 @@ class Weeks(RuleBasedStateMachine):
     def a_model_is_published(self, config, gated):
         name, files = f"{self.publishers[0]}/m{next(self.numbers)}", {"model.safetensors": safetensors(1_000)}
         return self.hub.add(model(name, config, files=files, gated=gated, safetensors=summary(SEVEN_B)))
+
+    @rule(number=PICK, kind=st.sampled_from(["", "-FP8", "-GGUF", "own"]), template=TEMPLATES)
+    def a_copy_appears_or_changes(self, number, kind, template):
+        original = self.pick(number).id
+        name = f"{original}-GGUF" if kind == "own" else f"press/{original.partition('/')[2]}{kind}"
+        tags = [f"base_model:{original}", f"base_model:{'quantized' if kind else 'finetune'}:{original}"]
+        if name.endswith("GGUF"):
+            made = gguf_repository(name, {"m-Q8_0.gguf": seven_b()[0]}, tags=tags, gguf={"chat_template": template})
+        else:
+            made = model(name, tags=tags, safetensors=summary(SEVEN_B, "F8_E4M3" if kind else "BF16"))
+            made.files["model.safetensors"] = b""
+        made.sha = f"{next(self.numbers):040x}"
+        self.hub.add(made)
+
+    @rule(number=PICK, config=st.none() | CONFIGS)
+    def a_copy_goes_or_gets_another_config(self, number, config):
+        copies = [each for each in self.hub.models.values() if each.id.startswith("press/m")]
+        if copies and config and "config.json" in (chosen := copies[number % len(copies)]).files:
+            commit(chosen, config)
+        elif copies:
+            del self.hub.models[copies[number % len(copies)].id]
+
+    @rule(number=PICK, base=st.none() | PICK)
+    def a_base_model_is_named(self, number, base):
+        base_id = "lab/steady" if base is None else self.pick(base).id
+        self.pick(number).fields["tags"] = [f"base_model:{base_id}", f"base_model:finetune:{base_id}"]
+
+    @rule(number=PICK, template=TEMPLATES, counted=SUMMARIES)
+    def a_commit_changes_the_row(self, number, template, counted):
+        commit(changed := self.pick(number))
+        changed.fields |= {"safetensors": counted, "config": {"chat_template_jinja": template}}
+
+    @rule(gated=st.booleans())
+    def a_popular_model_appears(self, gated):
+        self.hub.add(model(f"star/s{next(self.numbers)}", gated=gated, safetensors=summary(SEVEN_B), **WIDELY_USED))
 
     @rule(number=PICK, config=CONFIGS, card=CARDS)
     def a_commit_arrives(self, number, config, card):
@@ -89,13 +160,21 @@ class Weeks(RuleBasedStateMachine):
 
     @rule(number=PICK, publisher=st.integers(0, 1))
     def a_model_is_renamed(self, number, publisher):
-        self.hub.rename(self.pick(number).id, f"{self.publishers[publisher]}/m{next(self.numbers)}")
+        self.rename(self.pick(number).id, f"{self.publishers[publisher]}/m{next(self.numbers)}")
 
     @rule()
     def a_publisher_is_renamed_and_the_settings_follow(self):
         old, self.publishers[1] = self.publishers[1], f"beta{next(self.numbers)}"
         for name in [name for name in self.hub.models if name.startswith(f"{old}/")]:
-            self.hub.rename(name, name.replace(old, self.publishers[1], 1))
+            self.rename(name, name.replace(old, self.publishers[1], 1))
+
+    def rename(self, old_id, new_id):
+        """The tags follow, since only a dataset that has seen the former id could make sense of it."""
+        self.hub.rename(old_id, new_id)
+        for each in list(self.hub.models.values()):
+            each.fields["tags"] = [re.sub(f":{old_id}$", f":{new_id}", tag) for tag in each.fields.get("tags", [])]
+            if re.fullmatch(rf"press/{old_id.partition('/')[2]}(-.*)?", each.id):
+                del self.hub.models[each.id]
 
     @rule(number=PICK)
     def a_model_is_private_for_a_week(self, number):
@@ -142,13 +221,15 @@ class Weeks(RuleBasedStateMachine):
         self.refresh("--strict", *["--prune"] * (self.has_deleted and "beta" not in self.publishers))
         first, overrides = self.project.folder / "first", self.project.output.with_name("overrides.json")
         self.refresh("--strict", "--output", f"{first}/", "--overrides", overrides, "--cache-dir", first / "cache")
-        assert lasting(self.project.output.parent) == lasting(first)
+        found = list(differences(lasting(self.project.output.parent), lasting(first)))
+        assert not found, found
 
 
 def test_one_healthy_run_gives_what_a_first_run_would(project, hub):
     seeded = settings(
         derandomize=True,
         deadline=None,
+        phases=[Phase.generate],  # shrinking a failure takes many minutes
         max_examples=EXAMPLES,
         stateful_step_count=16,
         suppress_health_check=list(HealthCheck),

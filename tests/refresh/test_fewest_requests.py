@@ -2,10 +2,13 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
 from scraper.fetch.quota import Quota
+from scraper.records.sources import Sources
+from scripts import loopback_hub
 from scripts.loopback_hub import RESOLVE_CACHE, Model, Response, blob_id, refusal
 from tests.samples import SEVEN_B, llama, model, summary
 
@@ -152,3 +155,43 @@ def test_the_time_left_counts_the_quotas_pauses(requests, minutes):
     quota = Quota("listings", print)
     quota.report(remaining=100, reset_in=120, limit=500, window=300)
     assert quota.pauses_for(requests, 500) == pytest.approx(60 * minutes, abs=1)
+
+
+@pytest.mark.parametrize("has_hashes", [False, True])
+@pytest.mark.parametrize("card", ["", "x" * 5_000_000], ids=["empty", "too large"])
+def test_an_odd_card_is_not_fetched_again(project, hub, monkeypatch, has_hashes, card):
+    hub.is_mirror = not has_hashes
+    if not has_hashes:
+        monkeypatch.setattr(loopback_hub, "blob_id", lambda content: None)
+    hub.add(checkpoint("acme/m", card=card))
+    project.run("--strict")
+    assert (list(project.records), list(project.skips)) == (([], ["acme/m"]) if card else (["acme/m"], []))
+    hub.requests.clear()
+    project.change_the_code(monkeypatch)
+    project.run("--strict")
+    shutil.rmtree(project.cache)
+    project.run("--strict")
+    assert [request.path for request in hub.requests] == ["/api/models"] * 2
+
+
+def test_a_huge_reply_that_is_not_the_file_leaves_no_trace(project, hub):
+    hub.add(checkpoint("acme/m"))
+    hub.interfere = lambda request: Response(200, bytes(5_000_000)) if "README" in request.path else None
+    project.run()
+    hub.interfere = lambda request: None
+    project.run("--strict")
+    assert list(project.records) == ["acme/m"]
+
+
+def test_doing_without_the_tree_costs_no_file_and_is_no_event(project, hub, monkeypatch):
+    """Earlier releases read every tree, and cached each file under its hash."""
+    hub.add(checkpoint("acme/m"))
+    with monkeypatch.context() as patch:
+        patch.setattr(Sources, "_is_sure_to_need_tree", True)
+        project.run("--strict")
+    before, history = project.records["acme/m"]["memory"], project.files["changes.jsonl"]
+    hub.requests.clear()
+    project.change_the_code(monkeypatch)
+    project.run("--strict")
+    assert (before["weight_bytes"], project.records["acme/m"]["memory"]["weight_bytes"]) == (FILE_BYTES, 2 * SEVEN_B)
+    assert (resolved(hub), project.files["changes.jsonl"]) == ([], history)

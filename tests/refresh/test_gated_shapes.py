@@ -6,7 +6,7 @@ import pytest
 
 from scripts.loopback_hub import refusal
 from tests.gguf_samples import gguf_repository, seven_b
-from tests.samples import SEVEN_B, llama, model, summary
+from tests.samples import SEVEN_B, commit, llama, model, summary
 
 NAMES_IT = {"tags": ["base_model:acme/Seven", "base_model:finetune:acme/Seven"]}
 RELATIVES = {
@@ -101,3 +101,43 @@ def test_a_base_that_is_gated_too_leads_to_its_own_open_copy(project, hub):
     hub.add(model("press/Seven-Base", tags=["base_model:finetune:acme/Seven-Base"]))
     project.run("--strict")
     assert "press/Seven-Base" in warnings(project.records["acme/Seven"])["unconfirmed"]
+
+
+def test_the_shapes_follow_a_listed_base_model(project, hub):
+    project.configure(publishers=["acme", "lab"])
+    hub.add(model("lab/Other"))
+    project.run("--strict")
+    base = hub.add(model("lab/Seven-Base"))
+    project.run("--strict")
+    assert project.records["acme/Seven"]["num_kv_heads"] == 32
+    commit(base, llama(num_hidden_layers=16))
+    project.run("--strict")
+    assert project.records["acme/Seven"]["num_kv_heads"] is None
+
+
+@pytest.mark.parametrize("flags", [[], ["--model", "acme/Seven"]])
+def test_borrowed_shapes_go_when_the_model_changes_size(project, hub, gated, flags):
+    hub.add(RELATIVES["upload"]())
+    project.run("--strict")
+    commit(gated)
+    gated.fields["safetensors"] = summary(13 * 10**9)
+    project.run("--strict", *flags)
+    assert [project.records["acme/Seven"][key] for key in ("parameters_billion", "num_layers")] == [13, None]
+
+
+def test_a_base_that_is_refused_for_a_week_is_asked_for_again(project, hub):
+    hub.add(RELATIVES["base"]())
+    for flags, is_refused, layers in (([], True, None), ([], False, 32), (["--full"], True, 32)):
+        hub.interfere = lambda request, refuses=is_refused: refusal(403) if refuses and "lab" in request.path else None
+        project.run(*flags)
+        assert project.records["acme/Seven"]["num_layers"] == layers
+
+
+def test_a_new_copy_costs_nothing_for_a_model_that_the_token_opens(project, hub, monkeypatch):
+    hub.tokens["hf_owner"] = True
+    monkeypatch.setenv("HF_TOKEN", "hf_owner")
+    project.run("--strict")
+    hub.add(RELATIVES["upload"]())
+    hub.requests.clear()
+    project.run("--strict")
+    assert hub.files_asked_for() == []

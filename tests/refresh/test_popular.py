@@ -125,3 +125,17 @@ def test_prices_change_without_a_commit_or_an_event_and_outlast_a_run_of_one_mod
     seven.fields["inferenceProviderMapping"] = []
     project.run("--strict")
     assert project.records["acme/Seven"]["hosted"] == []
+
+
+@pytest.mark.parametrize("away", ["private", "excluded"])
+def test_a_model_comes_back_although_its_moment_has_passed(project, hub, away):
+    star = hub.add(model("lab/Star", **STAR))
+    project.run("--strict")
+    star.fields |= QUIET | {"private": away == "private"}
+    project.override({"id": "lab/Star", "exclude": away == "excluded"})
+    project.run("--strict")
+    assert "lab/Star" not in project.records
+    star.fields["private"] = False
+    project.override()
+    project.run("--strict")
+    assert "lab/Star" in project.records
