@@ -123,3 +123,10 @@ def test_explain_shows_the_evidence(project, hub):
     words = " ".join(project.run("explain", "acme/whale").out.split())
     assert "Tool calling yes the chat template in chat_template.jinja has tool calls in the hermes format" in words
     assert "Commercial use conditional llama3: up to 700 million monthly users" in words
+
+
+def test_without_a_config_each_task_adds_its_input(project, hub):
+    tags = ["automatic-speech-recognition", "visual-question-answering"]
+    hub.add(model("acme/whale", gated="manual", tags=tags, card="Total parameters: 7B"))
+    project.run()
+    assert project.records["acme/whale"]["input_modalities"] == ["text", "image", "audio"]

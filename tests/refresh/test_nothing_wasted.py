@@ -130,7 +130,7 @@ def test_weights_are_verified_once_per_commit(project, hub):
 
 
 def test_pacing_keeps_a_run_inside_the_quota_and_says_so(project, hub):
-    hub.quota, hub.latency = (12, 2), 0.005
+    hub.quota, hub.latency = (7, 2), 0.005
     for number in range(9):
         hub.add(model(f"acme/m{number}"))
     assert "pausing" in project.run().err
