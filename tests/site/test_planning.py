@@ -116,6 +116,21 @@ def test_a_buyer_types_requests_targets_and_a_price_and_the_link_keeps_them(page
     assert "No number of these GPUs meets your targets" in verdict(page)
 
 
+def test_the_address_takes_a_rate_and_a_cached_share(page, site, shipped):
+    service = {"gpu": "h200", "quant": "fp8", "rate": "300/min", "input_tokens": 6000, "cached_tokens": "50%"}
+    sizing = scraper.size(LLAMA, dataset=shipped, **service)
+    visit(page, site, model=LLAMA, **service)
+    assert verdict(page).startswith(f"It takes {sizing.plan.gpus} × H200")
+    assert "for 5 requests a second" in verdict(page)
+    assert "For 6,000 tokens in (3,000 cached) and 256 out, it keeps up." in verdict(page)
+    assert "--rate 5 --cached-tokens 50%" in page.locator(".plan").text_content()
+    show(page, model=LLAMA, **service | {"rate": 500, "gpus": 1})
+    assert verdict(page).startswith("No, it is too slow on 1 × H200")
+    show(page, model=LLAMA, **service | {"users": 8, "cached_tokens": 7000})
+    assert "rate=300/min, which is ignored" in page.locator("main").text_content()
+    assert "cached_tokens=7000, which is ignored" in page.locator("main").text_content()
+
+
 def test_the_speed_chart_is_read_by_keyboard(page, site, shipped):
     alone = scraper.size(LLAMA, dataset=shipped, gpu="h200", gpus=2, quant="fp8")
     visit(page, site, model=LLAMA, gpu="h200", gpus=2, quant="fp8")

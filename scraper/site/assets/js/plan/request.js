@@ -40,6 +40,8 @@ export function lengthsOf(request, limit) {
   const timed = (input, output) => ({ input, output, cached: cached ? Math.min(input, readCached(cached, input)) : 0 });
   if (prompt || answer) return { context: Math.max(asked ?? 0, held), held, ...timed(input, output) };
   const context = asked ?? Math.min(defaults.context, limit || defaults.context);
-  const [shortIn, shortOut] = [input, output].map((each) => Math.max(1, Math.floor(Math.min(1, context / held) * each)));
+  const [shortIn, shortOut] = [input, output].map((each) =>
+    Math.max(1, Math.floor(Math.min(1, context / held) * each)),
+  );
   return { context, held: request.rate ? Math.min(context, shortIn + shortOut) : context, ...timed(shortIn, shortOut) };
 }

@@ -83,7 +83,8 @@ export function planWarnings({ model }, { attempt: { engine }, choice, best }) {
   return [
     hardware.isLimitRaised && limitWarning(best),
     choice.support.reason,
-    choice.support.needs_remote_code && sentence("remote_code", { repository: weightsId(model.id, choice) ?? model.id }),
+    choice.support.needs_remote_code &&
+      sentence("remote_code", { repository: weightsId(model.id, choice) ?? model.id }),
     FACTS.constants.arithmetic && arithmeticWarning(choice, FACTS.constants.arithmetic, hardware.gpu),
     choice.must_be_made &&
       sentence("must_be_made", { path: pathToMake(model.id, choice) + (FACTS.loads_gguf ? ".gguf" : "") }),

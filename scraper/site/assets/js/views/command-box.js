@@ -38,7 +38,9 @@ function sizeCommand({ model, state, request }, { choice, best, exceeds }) {
     gpus: exceeds ? null : state.gpus,
     context: state.context && best.lengths.context,
   };
-  const given = [...new Set([...WORKLOAD_KEYS, "rate", "cached_tokens"])].filter((key) => options[key] !== defaultOf(key));
+  const given = [...new Set([...WORKLOAD_KEYS, "rate", "cached_tokens"])].filter(
+    (key) => options[key] !== defaultOf(key),
+  );
   return shellWords([
     ["model-census", "size", operand(model.id)],
     ...given.map((key) => [`--${key.replaceAll("_", "-")}`, options[key]]),

@@ -33,7 +33,13 @@ export function place(profile, layout, { hardware, cache_bits: cacheBits }) {
     return { device: gpu, layers: stage, expertLayers: stage, budgetBytes, weightBytes, cache, stateBytes, overhead };
   });
   if (inRam(profile.whole)) {
-    const idle = { layers: new Map(), expertLayers: new Map(), cache: [], stateBytes: 0, overhead: { fixed: 0, peak: 0 } };
+    const idle = {
+      layers: new Map(),
+      expertLayers: new Map(),
+      cache: [],
+      stateBytes: 0,
+      overhead: { fixed: 0, peak: 0 },
+    };
     const bytes = { budgetBytes: hardware.hostBudgetBytes, weightBytes: Math.ceil(inRam(profile.whole)) };
     loads.push({ device: hardware.host, isHost: true, ...idle, ...bytes });
   }
