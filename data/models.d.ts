@@ -558,6 +558,8 @@ export interface SlimDataset {
   metadata: Metadata;
   /** In the dataset's order. */
   models: Array<SlimRecord>;
+  /** Of the CSV file that was written with it, by which a refresh knows that nobody has edited that. */
+  csv_digest: string | null;
 }
 
 /** One model in the slim file. */
