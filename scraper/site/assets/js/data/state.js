@@ -51,6 +51,7 @@ const FIELDS = {
   gpus: whole(2 ** 12),
   ram_gb: positive(units.readGigabytes, "64 or 64 GB"),
   ram_bandwidth_gbs: positive(units.readBandwidth, "90 or 90 GB/s"),
+  cpu_cores: whole(2 ** 12),
   context,
   input_tokens: length,
   output_tokens: length,
