@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import ceil
 
+from scraper.plan.abilities import why_no_instructions
 from scraper.plan.choose import Attempt
 from scraper.plan.core.candidate import Candidate, Server
 from scraper.plan.model import Model
@@ -21,8 +22,7 @@ def why_too_long(record: Record, context: int) -> str | None:
 
 def model_warnings(model: Model, context: int) -> Iterator[str]:
     record, stated = model.record, model.record.context and model.record.context.stated
-    if model.doubt:
-        yield model.doubt
+    yield from filter(None, (why_no_instructions(record), model.doubt))
     yield from (notice.message for notice in record.warnings if notice.code == MAY_BE_LOW)
     if too_long := why_too_long(record, context):
         yield too_long

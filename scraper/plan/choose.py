@@ -146,22 +146,39 @@ def attempts(source: Source, request: Request) -> Iterator[Attempt]:
     extended = replace(request, given_hardware=larger) if larger and offloading else None
     items = _menus(source, request, engines) if request.quant == BEST else []
     if not items:
-        yield _as_asked(source, alone, engines)
+        yield from (_as_asked(source, alone, each) for each in _readings(source, request, engines))
         if extended:
             yield _as_asked(source, extended, offloading)
         return
 
-    def attempt(engine: Engine, item: MenuItem, request: Request) -> Attempt:
-        return Attempt(source.model(item.quant, wants_gguf=engine.FACTS.loads_gguf), engine, request)
+    def tried(pairs: list[tuple[Engine, MenuItem]], request: Request) -> Iterator[Attempt]:
+        for engine, item in pairs:
+            least_bytes = SMALLEST_SHARE * source.language_parameters * item.bits / 8
+            if least_bytes <= request.hardware.total_bytes or item is smallest:
+                yield Attempt(source.model(item.quant, wants_gguf=engine.FACTS.loads_gguf), engine, request)
 
-    smallest = min(items, key=lambda pair: pair[1].bits)
-    for engine, item in items:
-        least_bytes = SMALLEST_SHARE * source.language_parameters * item.bits / 8
-        if least_bytes <= alone.hardware.total_bytes or item is smallest[1]:
-            yield attempt(engine, item, alone)
-    if extended and (usable := [pair for pair in items if pair[0] in offloading]):
-        # Weights in RAM are slow, so the smallest are taken.
-        yield attempt(*min(usable, key=lambda pair: (not pair[1].is_available, pair[1].bits)), extended)
+    usual = [pair for pair in items if not pair[1].is_last_resort] or items
+    smallest = min((item for _, item in usual), key=lambda item: item.bits)
+    published = [pair for pair in usual if pair[1].is_available]
+    # Nobody goes down to three bits to save a GPU that they could order.
+    last_resorts = [pair for pair in items if hardware.count and pair not in usual]
+    for pairs in (published, last_resorts, [pair for pair in usual if not pair[1].is_available]):
+        yield from tried(pairs, alone)
+        if extended and (usable := [pair for pair in pairs if pair[0] in offloading]):
+            # Weights in RAM are slow, so the smallest are taken, down to four bits.
+            fastest = [min(usable, key=lambda pair: pair[1].bits)]
+            yield from tried(usable if pairs is last_resorts else fastest, extended)
+
+
+def _readings(source: Source, request: Request, engines: list[Engine]) -> list[list[Engine]]:
+    """Some names are both a checkpoint's and a GGUF file's. One that `fit` shows for the file can mean the file."""
+    if request.quant not in ("MXFP4", "F16", "BF16"):
+        return [engines]
+    items = _menus(source, request, engines)
+    with_file = [engine for engine, item in items if item.quant == request.quant and item.is_available]
+    if not with_file:
+        return [engines]
+    return [with_file, engines] if items[0][0] in with_file else [engines, with_file]
 
 
 def _engines(request: Request) -> list[Engine]:

@@ -9,7 +9,7 @@ from scraper.common.errors import CensusError, UsageError
 from scraper.common.ids import key_of, publisher_of
 from scraper.common.text import printable
 from scraper.common.units import to_billions
-from scraper.plan.abilities import TASKS, abilities_of, why_no_instructions
+from scraper.plan.abilities import TASKS, abilities_of
 from scraper.plan.advice import hardware_warnings, model_warnings
 from scraper.plan.choose import Attempt, choose
 from scraper.plan.core.candidate import Candidate
@@ -250,6 +250,8 @@ def _try(record: Record, relatives: Sequence[Record], request: Request) -> _Foun
         return "too_large"
     if attempt.best.shortfall > 1:
         return "too_slow"
+    if request.quant == BEST and not attempt.best.is_safe:
+        return "too_large"  # it would start only if the engine takes no more than planned
     is_wanted = request.quant != BEST or weights_id(attempt)
     return _Found(record, attempt, attempt.best) if is_wanted else "no_download"
 
@@ -283,5 +285,5 @@ def _row(found: _Found) -> Runnable:
         speed=candidate.speed,
         spare_bytes_per_gpu=candidate.usage.spare_bytes,
         coarse=model.is_coarse,
-        warnings=[*filter(None, [why_no_instructions(record)]), *warnings],
+        warnings=warnings,
     )

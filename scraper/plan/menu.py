@@ -21,7 +21,7 @@ from scraper.records.same_model import original_of
 from scraper.schema.gguf import Variant
 from scraper.schema.record import Record
 
-MIN_BITS = 4
+MIN_BITS, LAST_RESORT_BITS = 4, 3
 _SCALE_BITS = 0.6  # what scales add to a weight at most
 _NEARLY_LOSSLESS_BITS = 6
 # The K and I types are more faithful at the same size.
@@ -36,15 +36,20 @@ class MenuItem:
     is_available: bool  # whether the engine's command works as it stands, with no file to make first
     is_superseded: bool = False
 
+    @property
+    def is_last_resort(self) -> bool:
+        """A published file of three bits, which is clearly less faithful."""
+        return self.quant is not None and self.bits < MIN_BITS
+
 
 def menu(source: Source, engine: EngineFacts) -> list[MenuItem]:
-    """The most faithful first. Nothing is wider than what it is made from, or narrower than about four bits."""
+    """The most faithful first. Nothing is wider than what it is made from, or narrower than three bits."""
     record = source.record
     items = _gguf_items(source, engine) if engine.loads_gguf else _checkpoint_items(source, engine)
     widest = HALF_BITS if record.variants else _own_bits(record) + _SCALE_BITS
     kept: dict[str | None, MenuItem] = {}
     for item in items:
-        if item.quant is None or MIN_BITS <= item.bits <= max(widest, MIN_BITS + _SCALE_BITS):
+        if item.quant is None or LAST_RESORT_BITS <= item.bits <= max(widest, MIN_BITS + _SCALE_BITS):
             kept.setdefault(item.quant, item)
     return sorted(kept.values(), key=lambda item: (item.is_superseded, -item.bits))
 

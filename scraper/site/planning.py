@@ -15,6 +15,7 @@ from scraper.plan.devices.names import NAME_NOISE
 from scraper.plan.devices.usable_memory import LARGE_GPU_BYTES, assumed_collective_bytes
 from scraper.plan.engine_facts import ENGINE_FACTS
 from scraper.plan.engines.vllm.loading import NEEDS
+from scraper.plan.menu import MIN_BITS
 from scraper.plan.options import DEFAULT_RAM_BANDWIDTH_GBS, MAX_COUNT
 from scraper.plan.ranking import READING_SPEED, Ranking
 from scraper.plan.request import DEFAULT_CONTEXT, DEFAULT_INPUT_TOKENS, DEFAULT_OUTPUT_TOKENS
@@ -73,6 +74,7 @@ def _render_constants() -> bytes:
         "MIN_BUSY_SHARE": candidate.MIN_BUSY_SHARE,
         "PEAK_DEVIATIONS": candidate.PEAK_DEVIATIONS,
         "CONTEXT_MULTIPLE": candidate.CONTEXT_MULTIPLE,
+        "MIN_BITS": MIN_BITS,
         "SMALLEST_SHARE": choose.SMALLEST_SHARE,
         "SAME_SPEED": search.SAME_SPEED,
         "MIN_SPEED_SHARE": search.MIN_SPEED_SHARE,

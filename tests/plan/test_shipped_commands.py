@@ -77,6 +77,31 @@ def test_every_row_of_fit_can_be_downloaded_and_is_given_again_by_size(hardware)
     assert len(rows) > 100
     assert any(row.precision.upper() == "MXFP4" for row in rows)
     for row in rows:
-        sizing = scraper.size(row.id, dataset=shipped(), quant=row.quant, engine=row.engine, **hardware)
+        sizing = scraper.size(row.id, dataset=shipped(), quant=row.quant, **hardware)
         again = sizing.precision, sizing.plan.weights_id, sizing.plan.spare_bytes_per_gpu, sizing.speed
         assert again == (row.precision, row.weights_id or "no download", row.spare_bytes_per_gpu, row.speed), row.id
+
+
+def test_a_three_bit_file_is_taken_only_where_nothing_wider_fits():
+    tight, roomy = (
+        scraper.size("Qwen/Qwen3-Coder-Next", dataset=shipped(), gpu="RTX 4070", ram_gb=size, quant="best")
+        for size in (32, 64)
+    )
+    assert ("Q3" in tight.precision, tight.plan.fits, "Q4" in roomy.precision) == (True, True, True)
+    assert "Q3" not in scraper.size("Qwen/Qwen3-32B", dataset=shipped(), gpu="RTX 4080", quant="best").precision
+
+
+def test_fit_lists_no_tight_plan_with_weights_that_it_chose():
+    rows = [row for row in scraper.fit("RTX 4090", dataset=shipped()).models if row.engine == "vllm"]
+    assert min(row.spare_bytes_per_gpu for row in rows) >= 2**30
+
+
+def test_vllm_is_neither_chosen_nor_started_on_a_card_that_it_lacks():
+    assert {row.engine for row in scraper.fit("RX 6800", dataset=shipped()).models} == {"llama.cpp"}
+    sizing = scraper.size("Qwen/Qwen3-4B", dataset=shipped(), gpu="RX 6800", engine="vllm")
+    assert ("RDNA 2" in sizing.unloadable_reason, sizing.plan.command) == (True, "")
+
+
+def test_size_says_that_a_base_model_wont_follow_instructions():
+    sizing = scraper.size("ibm-granite/granite-3.1-8b-base", dataset=shipped(), gpu="H100")
+    assert any("won't follow instructions" in warning for warning in sizing.warnings)

@@ -28,7 +28,7 @@ _COMPRESSOR_SCHEMES = {"fp8": "FP8_DYNAMIC", "int8": "W8A8", "int4": "W4A16", "n
 
 def suits(request: Request) -> bool:
     hardware, gpu = request.hardware, request.hardware.gpu
-    if not hardware.cards or hardware.is_mixed or request.fixes_offload:
+    if not hardware.cards or hardware.is_mixed or request.fixes_offload or gpu.no_vllm_reason:
         return False
     is_too_old = gpu.compute_capability is not None and gpu.compute_capability < NEEDS["any"].capability
     return not is_too_old and gpu.vendor != "intel" and (gpu.vendor == "nvidia" or not gpu.unified_memory)
@@ -48,6 +48,8 @@ def _hardware_fault(support: Support, request: Request) -> str | None:
     gpu = request.hardware.gpu
     if not request.hardware.cards or request.fixes_offload:
         return "These plans keep weights in RAM only with llama.cpp. Use --engine llama.cpp."
+    if gpu.no_vllm_reason:
+        return f"{gpu.no_vllm_reason} Use --engine llama.cpp."
     if gpu.vendor == "apple":
         return "vLLM itself doesn't run on Apple's GPUs. Use --engine llama.cpp."
     if request.cache_bits < 16 and request.cache_bits != 8:  # the command would get 16 bits, and run out of memory

@@ -1,6 +1,6 @@
 // The weights, the engine and the layout for one model: choose.py. A menu and its choices are those of site/menus.py.
 
-import { SMALLEST_SHARE, WIDTH_SPELLINGS } from "./constants.js";
+import { MIN_BITS, SMALLEST_SHARE, WIDTH_SPELLINGS } from "./constants.js";
 import { Search } from "./search.js";
 import { ENGINES } from "./engines/engines.js";
 import { minBy, sortedBy } from "./numbers.js";
@@ -93,15 +93,29 @@ function* attempts(menu, request) {
   const engines = ENGINES.filter((engine) => engine.suits(request));
   const offloading = engines.filter(({ FACTS }) => FACTS.can_offload || hardware.gpu.unified_memory);
   const items = quant === null ? bestFirst(menu, request, engines) : [];
-  const smallest = minBy(items, ({ bits }) => [bits]);
-  const mayFit = (item) => (SMALLEST_SHARE * menu.language_parameters * item.bits) / 8 <= alone.hardware.totalBytes;
-  const usable = items.filter((item) => offloading.includes(engineOf(item)));
-  const hasItems = items.length > 0;
-  const first = hasItems ? items.filter((item) => mayFit(item) || item === smallest) : [asAsked(menu, quant, engines)];
-  const then = hasItems ? minBy(usable, (item) => [!item.is_available, item.bits]) : asAsked(menu, quant, offloading);
-  for (const choice of first) if (choice) yield new Attempt(menu, choice, alone);
-  if (larger && then && offloading.includes(engineOf(then)))
-    yield new Attempt(menu, then, { ...request, hardware: larger });
+  const extended = larger && { ...request, hardware: larger };
+  const canExtend = (choice) => extended && choice && offloading.includes(engineOf(choice));
+  if (items.length === 0) {
+    const [first, then] = [asAsked(menu, quant, engines), asAsked(menu, quant, offloading)];
+    if (first) yield new Attempt(menu, first, alone);
+    if (canExtend(then)) yield new Attempt(menu, then, extended);
+    return;
+  }
+  const wide = items.filter((item) => item.quant === null || item.bits >= MIN_BITS);
+  const usual = wide.length > 0 ? wide : items;
+  const smallestOf = (choices) => minBy(choices, ({ bits }) => [bits]);
+  const smallest = smallestOf(usual);
+  function* tried(choices, asked) {
+    const mayFit = ({ bits }) => (SMALLEST_SHARE * menu.language_parameters * bits) / 8 <= asked.hardware.totalBytes;
+    for (const choice of choices) if (mayFit(choice) || choice === smallest) yield new Attempt(menu, choice, asked);
+  }
+  const lastResorts = items.filter((item) => hardware.count && !usual.includes(item));
+  const [published, toMake] = [true, false].map((wanted) => usual.filter((item) => item.is_available === wanted));
+  for (const choices of [published, lastResorts, toMake]) {
+    yield* tried(choices, alone);
+    const usable = choices.filter(canExtend);
+    if (usable.length > 0) yield* tried(choices === lastResorts ? usable : [smallestOf(usable)], extended);
+  }
 }
 
 /** The `quant` that asks for these weights. A plain `mxfp4` means the checkpoint, wherever an engine takes that. */

@@ -27,6 +27,7 @@ function* planAll(models, files, request) {
     const attempt = !isShort && menu && remembered(attempts, menu, () => choose(menu, request));
     const whyUntried = menu ? "unpublished" : "unknown";
     let miss = attempt ? attempt.miss : whyUntried;
+    if (!miss && request.quant === null && !attempt.best.isSafe) miss = "too_large";
     if (!miss && request.quant === null && attempt.choice.must_be_made) miss = "no_download";
     if (isShort) miss = "short";
     const best = miss && miss !== "too_slow" ? null : attempt.best;

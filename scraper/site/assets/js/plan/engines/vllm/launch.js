@@ -8,6 +8,7 @@ import { hasWholeExperts } from "./layouts.js";
 import { defaultLimits } from "./memory.js";
 
 export function suits({ hardware: { cards, gpu } }) {
+  if (gpu.no_vllm_reason) return false;
   const isTooOld = gpu.compute_capability !== null && gpu.compute_capability < VLLM_MIN_CAPABILITY;
   return cards.length === 1 && !isTooOld && gpu.vendor !== "intel" && (gpu.vendor === "nvidia" || !gpu.unified_memory);
 }
