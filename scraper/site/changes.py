@@ -9,6 +9,7 @@ from datetime import datetime
 from scraper.common.ids import key_of
 from scraper.common.times import parse_moment
 from scraper.schema.history import Event
+from scraper.site.wording import WORDING_FILE, render_wording
 
 RECENT_FILE, REMOVED_FILE = "history/recent.json", "history/removed.json"
 RECENT_OF_EACH_KIND = 1000
@@ -75,7 +76,7 @@ def split_at_limit(events: Sequence[DatedEvent], limit: int) -> tuple[list[Dated
 
 
 def render_changes(history: Sequence[Event]) -> dict[str, bytes]:
-    """The page's own files: the recent events by day, and every model whose last event is its removal."""
+    """The page's own files: the recent events by day, the models that stay removed, and the words for both."""
     events = newest_first(history)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     for each in events:
@@ -93,7 +94,8 @@ def render_changes(history: Sequence[Event]) -> dict[str, bytes]:
         if (last := timeline.events[-1]).change == "removed"
     ]
     files = {RECENT_FILE: recent, REMOVED_FILE: removed}
-    return {name: json.dumps(content, separators=(",", ":")).encode() for name, content in files.items()}
+    texts = {name: json.dumps(content, separators=(",", ":")).encode() for name, content in files.items()}
+    return texts | {WORDING_FILE: render_wording()}
 
 
 def _day(each: DatedEvent) -> str:

@@ -8,13 +8,13 @@ from urllib.parse import urlencode
 from uuid import NAMESPACE_URL, uuid5
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from scraper.common.ids import key_of
 from scraper.common.text import printable
 from scraper.common.times import parse_moment
-from scraper.dataset.diff import describe_changes
 from scraper.schema.history import Event
-from scraper.schema.record import Dataset, Record
+from scraper.schema.record import Dataset
 from scraper.site.changes import DatedEvent, newest_first, split_at_limit
+from scraper.site.feed_summary import summarise
+from scraper.site.wording import for_visitors
 
 FEED_FILE = "feed.xml"
 ENTRIES_OF_EACH_KIND = 100
@@ -37,12 +37,12 @@ def render_feed(dataset: Dataset, history: Sequence[Event], site_url: str) -> by
     feed = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add_text(feed, "id", _urn(site_url))
     _add_text(feed, "title", "Model Census: what changed")
-    _add_text(feed, "subtitle", dataset.metadata.source)
+    _add_text(feed, "subtitle", for_visitors(dataset.metadata.source))
     _add_text(feed, "updated", updated.isoformat())
     _add_text(SubElement(feed, "author"), "name", "model-census")
     SubElement(feed, "link", rel="self", type="application/atom+xml", href=site_url + FEED_FILE)
     SubElement(feed, "link", rel="alternate", type="text/html", href=site_url)
-    for entry in _entries(dataset, history):
+    for entry in _entries(history):
         element = SubElement(feed, "entry")
         _add_text(element, "id", _urn(entry.identity))
         _add_text(element, "title", entry.title)
@@ -55,10 +55,9 @@ def render_feed(dataset: Dataset, history: Sequence[Event], site_url: str) -> by
     return content + b"\n"
 
 
-def _entries(dataset: Dataset, history: Sequence[Event]) -> list[_Entry]:
-    records = {key_of(record.id): record for record in dataset.models}
+def _entries(history: Sequence[Event]) -> list[_Entry]:
     kept, rest = split_at_limit(newest_first(history), ENTRIES_OF_EACH_KIND)
-    entries = [_event_entry(each, records.get(key_of(each.latest_id))) for each in kept]
+    entries = [_event_entry(each) for each in kept]
     # A refresh that is only partly in the feed says so.
     in_feed = {(each.moment, each.event.change) for each in kept}
     for (moment, kind), count in Counter((each.moment, each.event.change) for each in rest).items():
@@ -70,42 +69,16 @@ def _entries(dataset: Dataset, history: Sequence[Event]) -> list[_Entry]:
     return sorted(distinct.values(), key=lambda entry: entry.moment, reverse=True)
 
 
-def _event_entry(dated: DatedEvent, record: Record | None) -> _Entry:
+def _event_entry(dated: DatedEvent) -> _Entry:
     event = dated.event
     # Only from what the history's line says, so that no later rename, refresh or move of the site announces it again.
     identity = repr((event.at, event.change, event.id, [(each.field, each.old, each.new) for each in event.changes]))
-    sentences = [
-        event.change == "added" and (_summary(record) if record else _size(event.parameters_billion) + "."),
-        event.change == "removed" and f"Reason: {(event.reason or 'not recorded').removesuffix('.')}.",
-        event.renamed_from and f"It was {event.renamed_from}.",
-        dated.latest_id != event.id and f"It was later renamed to {dated.latest_id}.",
-        describe_changes(event.changes),
-    ]
-    summary = " ".join(sentence for sentence in sentences if sentence)
-    return _Entry(identity, dated.moment, f"{event.change.capitalize()}: {event.id}", _query(dated.latest_id), summary)
-
-
-def _size(billions: float | None) -> str:
-    return "Size unknown" if billions is None else f"{billions:g}B parameters"
+    title = f"{event.change.capitalize()}: {event.id}"
+    return _Entry(identity, dated.moment, title, _query(dated.latest_id), summarise(event))
 
 
 def _query(model_id: str) -> str:
     return urlencode({"model": model_id}, safe="/", errors="backslashreplace")
-
-
-def _summary(record: Record) -> str:
-    facts = [_size(record.parameters_billion)]
-    if record.architecture == "moe":
-        facts.append("mixture of experts")
-        if record.active_parameters_billion is not None:
-            facts.append(f"{record.active_parameters_billion:g}B active")
-    if record.quantization:
-        facts.append(f"quantised as {record.quantization.format}")
-    if record.max_seq_length:
-        facts.append(f"context of {record.max_seq_length:,} tokens")
-    if record.license:
-        facts.append(f"licence {record.license_name or record.license}")
-    return ", ".join(facts) + "."
 
 
 def _add_text(parent: Element, tag: str, text: str) -> None:

@@ -48,7 +48,7 @@ def test_the_changes_are_listed_by_day_with_old_and_new_values(page, site):
         "Total parameters 6B → 7B",
         "Weights 14,000,000,000 → 14,000,000,512",
         "Licence unknown → mit",
-        "counts.estimated.total 6,000,000,000 → 7,000,000,000",
+        "Count from the shapes 6,000,000,000 → 7,000,000,000",
     ]
     assert (page.locator(".events > li").count(), page.evaluate(OVERFLOW)) == (1, 0)
     page.get_by_label("Added").check()
@@ -79,6 +79,6 @@ def test_a_long_history_comes_a_hundred_at_a_time_and_counts_what_it_leaves_out(
     assert (page.locator(".events > li").count(), focused(page)) == (200, "open a/0100")
     for _ in range(8):
         page.locator(".older button").click()
-    assert text(page.locator(".older")) == "The other 5 are in changes.jsonl."
+    assert text(page.locator(".older")) == "The other 5 are in the download above."
     visit(page, publish(dataset([])), view="changes")
     assert "No change is recorded yet." in text(page.locator("main"))

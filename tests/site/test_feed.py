@@ -21,16 +21,14 @@ def links(feed):
 
 
 def test_the_feed_has_what_atom_requires():
-    feed = feed_of([event("added", "acme/giant-600B")], url="https://example.org/census/")
+    feed = feed_of([event("added", "acme/giant-600B", parameters_billion=600)], url="https://example.org/census/")
     assert texts(feed, "author/name") == ["model-census"]
     for element in [feed, *feed.findall("entry", ATOM)]:
         assert [len(texts(element, tag)) for tag in ("id", "title", "updated")] == [1, 1, 1]
         assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\+00:00", texts(element, "updated")[0])
     assert feed.find("link[@rel='self']", ATOM).get("href") == "https://example.org/census/feed.xml"
     assert links(feed) == ["https://example.org/census/?model=acme/giant-600B"]
-    assert texts(feed, "entry/summary") == [
-        "600B parameters, mixture of experts, 30B active, context of 131,072 tokens, licence mit."
-    ]
+    assert texts(feed, "entry/summary") == ["600B parameters."]
 
 
 def test_each_event_is_an_entry_of_its_own_date_and_an_unchanged_model_has_none():
@@ -47,7 +45,7 @@ def test_each_event_is_an_entry_of_its_own_date_and_an_unchanged_model_has_none(
     assert list(shown) == [
         ("Renamed: a/there", "2026-03-04T00:00:00+00:00", "It was a/here."),
         ("Removed: a/gone", "2026-03-03T00:00:00+00:00", "Reason: the Hub no longer has it."),
-        ("Corrected: a/<size>", "2026-03-03T00:00:00+00:00", "parameters_billion 60 -> 70"),
+        ("Corrected: a/<size>", "2026-03-03T00:00:00+00:00", "Total parameters: 60B → 70B."),
         ("Added: a/old", "2026-03-02T00:00:00+00:00", "Size unknown."),
     ]
 
@@ -66,6 +64,16 @@ def test_an_entry_keeps_its_id_through_renames_a_move_and_a_shortened_history():
     assert (ids[3:], len(set(ids))) == (before, 5)
     assert [link.partition("=")[2] for link in links(feed)] == ["a/first", *["b/third"] * 4]
     assert texts(feed_of(history[1:], later), "entry/id") == ids[:4]
+
+
+def test_an_old_entry_says_the_same_after_its_model_is_corrected_and_renamed():
+    history = [event("added", "a/first", parameters_billion=60)]
+    then = feed_of(history, dataset([record("a/first", parameters_billion=60, license="mit")]))
+    history.append(event("renamed", "a/second", 2, renamed_from="a/first", changes=RESIZED))
+    now = feed_of(history, dataset([record("a/second", parameters_billion=70, license="other")]))
+    for tag in ("title", "summary", "updated"):
+        assert texts(now, f"entry/{tag}")[1:] == texts(then, f"entry/{tag}")
+    assert texts(now, "entry/summary") == ["It was a/first. Total parameters: 60B → 70B.", "60B parameters."]
 
 
 def test_a_recount_of_everything_pushes_out_no_addition_and_says_what_is_left_out():

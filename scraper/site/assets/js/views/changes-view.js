@@ -79,10 +79,11 @@ export function changesView({ metadata }) {
       available > limit
         ? html("p", { class: "older" }, html("button", { class: "button", on: { click } }, "Show more"))
         : total > available &&
-            html("p", { class: "older note" }, `The other ${integer(total - available)} are in changes.jsonl.`),
+            html("p", { class: "older note" }, `The other ${integer(total - available)} are in the download above.`),
     );
   }
 
+  const updated = date(metadata.updated_at);
   const header = html(
     "header",
     { class: "model-header" },
@@ -90,17 +91,13 @@ export function changesView({ metadata }) {
       "div",
       {},
       html("h1", { tabindex: -1 }, "What changed"),
-      html(
-        "p",
-        { class: "lede" },
-        `The dataset was last updated on ${date(metadata.updated_at) ?? metadata.updated_at}.`,
-      ),
+      updated && html("p", { class: "lede" }, `The dataset was last updated on ${updated}.`),
     ),
     html(
       "div",
       { class: "actions" },
       html("a", { class: "button", href: "feed.xml" }, "Atom feed"),
-      html("a", { class: "button", href: "changes.jsonl", download: true }, "changes.jsonl"),
+      html("a", { class: "button", href: "changes.jsonl", download: true }, "Download the history"),
     ),
   );
   const element = html("div", {}, back, header, form.element, status, body);

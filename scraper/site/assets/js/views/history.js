@@ -2,45 +2,46 @@
 
 import { html } from "../ui/dom.js";
 import { historyFile } from "../data/files.js";
-import { billions, bytes, date, forVisitors, tokens } from "../data/format.js";
+import { billions, bytes, date, tokens } from "../data/format.js";
 import { need } from "../data/load.js";
+import { forVisitors } from "../data/messages.js";
 import { note, section } from "../ui/parts.js";
+import { LABELS, TERMS } from "../data/wording.js";
 
 const CHANGES_IN_VIEW = 4;
 
-// The fields that people plan by, in the order in which they are shown. Any other goes by its path in the record.
-const FIELDS = new Map([
-  ["parameters_billion", ["Total parameters", billions]],
-  ["active_parameters_billion", ["Active parameters", billions]],
-  ["memory.weight_bytes", ["Weights", bytes]],
-  ["memory.kv_bytes_per_token", ["Cache per token", bytes]],
-  ["max_seq_length", ["Longest context", tokens]],
-  ["license", ["Licence"]],
-  ["architecture", ["Type"]],
-  ["gated", ["Gated"]],
-  ["num_layers", ["Layers"]],
-  ["created_at", ["Created"]],
-  ["base_model", ["Base model"]],
-]);
-const rank = ({ field }) => (FIELDS.has(field) ? [...FIELDS.keys()].indexOf(field) : FIELDS.size);
+const [labels, terms] = [new Map(LABELS), new Map(TERMS)];
+const order = LABELS.map(([, [text]]) => text);
+const NUMBER_FORMATS = { billions, bytes, tokens };
 
-function inWords(value, format) {
-  if (typeof value === "number") return format?.(value) ?? value.toLocaleString("en");
-  if (typeof value === "boolean") return value ? "yes" : "no";
-  return forVisitors(Array.isArray(value) ? value.join(", ") || "none" : (value ?? "unknown"));
+/** `[text, format]`. A part of a labelled field has that field's words, but not its format. */
+function labelOf(path) {
+  if (labels.has(path)) return labels.get(path);
+  const [text] = labelOf(path.split(".").slice(0, -1).join("."));
+  return [text, null];
 }
 
-function fieldChange({ field, old = null, new: now = null }) {
-  const [label = html("code", {}, field), format] = FIELDS.get(field) ?? [];
-  // Exact where rounding would hide the difference.
-  const telling = inWords(old, format) === inWords(now, format) ? undefined : format;
-  const values = old === null && now === null ? "changed" : `${inWords(old, telling)} → ${inWords(now, telling)}`;
-  return html("li", {}, label, " ", values);
+const rank = ({ field }) => order.indexOf(labelOf(field)[0]);
+
+function inWords(value, format) {
+  if (typeof value === "number") return NUMBER_FORMATS[format]?.(value) ?? value.toLocaleString("en");
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (Array.isArray(value)) return value.join(", ") || "none";
+  if (format === "date") return date(value) ?? "unknown";
+  return (format === "term" && terms.get(value)) || (value ?? "unknown");
+}
+
+function correction({ field, old, new: now }) {
+  const [label, format] = labelOf(field);
+  const isHiddenByRounding = format !== "date" && inWords(old, format) === inWords(now, format);
+  const [before, after] = [old, now].map((value) => inWords(value, isHiddenByRounding ? null : format));
+  return format && before !== after ? `${label} ${before} → ${after}` : `${label} changed`;
 }
 
 /** The fields that an event corrected, each from what to what. */
 export function corrections({ changes = [] }) {
-  const items = changes.toSorted((a, b) => rank(a) - rank(b)).map(fieldChange);
+  const phrases = new Set(changes.toSorted((a, b) => rank(a) - rank(b)).map(correction));
+  const items = [...phrases].map((phrase) => html("li", {}, phrase));
   const rest = items.splice(CHANGES_IN_VIEW);
   const more = html("details", {}, html("summary", {}, `${rest.length} more`), html("ul", {}, rest));
   return items.length > 0 && html("div", { class: "note" }, html("ul", {}, items), rest.length > 0 && more);
@@ -56,7 +57,7 @@ const entry = (event) =>
   html(
     "li",
     {},
-    html("span", { class: "note" }, date(event.at) ?? event.at),
+    html("span", { class: "note" }, date(event.at) ?? "Undated"),
     html("div", {}, summary(event), corrections(event)),
   );
 

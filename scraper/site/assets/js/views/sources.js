@@ -5,7 +5,7 @@ import { integer, percent, shapesSource, source } from "../data/format.js";
 import { hubLink, revisionUrl } from "../ui/hub.js";
 import { badge, note, orUnknown, section } from "../ui/parts.js";
 
-/** Only a file that was read from the Hub is known to be there. */
+/** Only a record of the Hub's files is known to have them there. */
 const fileUrl = (model, file) => (file && model.provenance.origin === "hub" ? revisionUrl(model, "blob", file) : null);
 
 function estimatedSource(model) {
@@ -22,9 +22,15 @@ function estimatedSource(model) {
   };
 }
 
+/** A line number holds only at the commit that was read. */
+function cardLink(model, line) {
+  const card = fileUrl(model, "README.md");
+  if (card && model.revision) return hubLink(`${card}?code=true#L${line}`, `README.md, line ${line}`);
+  return hubLink(card, "README.md");
+}
+
 function statedSource(model) {
   const { stated } = model.counts;
-  const card = stated && fileUrl(model, "README.md");
   return {
     key: "stated",
     title: "Stated on the card",
@@ -32,7 +38,7 @@ function statedSource(model) {
     details: stated
       ? [`Written as “${stated.text}”.`, stated.active !== null && `${integer(stated.active)} active.`]
       : ["No figure from a card."],
-    link: card && hubLink(`${card}?code=true#L${stated.line}`, `README.md, line ${stated.line}`),
+    link: stated && cardLink(model, stated.line),
   };
 }
 
@@ -72,17 +78,17 @@ function card({ key, title, total, details, link }, model) {
   );
 }
 
+const whereLinksGo = ({ revision }) =>
+  revision
+    ? `The links go to revision ${revision.slice(0, 7)}, at which the files were read.`
+    : "The links go to the Hub's current files, which may differ from the copies that these figures are from.";
+
 export function sourcesSection(model) {
   const sources = [estimatedSource(model), statedSource(model), weightsSource(model)];
   const assumptions = model.counts.estimated?.assumptions ?? [];
   const remarks = [
     source(model) && `The headline size comes from ${source(model)}.`,
-    sources.some(({ link }) => link) &&
-      model.revision === null &&
-      "No revision is recorded, so the links go to the main branch, which may have changed.",
-    sources.some(({ link }) => link) &&
-      model.revision !== null &&
-      `The links go to revision ${model.revision.slice(0, 7)}, at which the files were read.`,
+    sources.some(({ link }) => link) && whereLinksGo(model),
   ];
   return section(
     "Three sources",
