@@ -70,6 +70,12 @@ def test_the_readme_links_to_every_page():
     assert [page.name for page in PAGES if page.name != "README.md" and f"{page.name})" not in read("README.md")] == []
 
 
+def test_the_readmes_errors_in_speed_are_those_of_the_page_on_accuracy():
+    medians = dict(re.findall(r"^\| ([^|]+) \| \d+ \| ([\d.]+x) \|", read("docs/accuracy.md"), re.M))
+    expected = [medians["llama.cpp, decoding"], medians["Serving, each user's decoding"]]
+    assert re.findall(r"\d\.\d+x", read("README.md")) == expected
+
+
 def test_the_reference_names_every_option_and_every_key_of_an_answer():
     flags = set(re.findall(r"--[a-z-]+", read("docs/commands.md")))
     assert {flag_of(name) for name in OPTIONS} - flags == set()
