@@ -15,6 +15,7 @@ from scraper.common.quantities import read_count
 from scraper.dataset.locate import open_dataset
 from scraper.dataset.read import without_collecting_garbage
 from scraper.estimate.parameters import count_parameters
+from scraper.lookup.ollama_names import OLLAMA_NAME
 from scraper.plan.abilities import CODING_CONTEXT
 from scraper.plan.answers import Comparison, Sizing
 from scraper.plan.compare import Prices, compare_requests, requests_for
@@ -24,7 +25,7 @@ from scraper.plan.model import Source
 from scraper.plan.options import PUBLISHED
 from scraper.plan.request import OptionValue, Request
 from scraper.plan.size import size_model
-from scraper.plan.weights.published import known_name
+from scraper.plan.weights.published import DEFAULT_GGUF, known_name
 from scraper.resolve import resolve
 from scraper.schema.counts import Estimated
 from scraper.schema.record import Dataset, Record
@@ -33,6 +34,7 @@ _log = logging.getLogger("scraper")
 _GPU_FIGURES = ("gpu_memory_gb", "gpu_bandwidth_gbs", "gpu_tflops")
 _LENGTHS = ("context", "input_tokens", "output_tokens")
 _NAME_AND_QUANT = re.compile(r"(?P<name>.{2,}):(?P<quant>[A-Za-z0-9][\w.-]{0,99})")
+_OLLAMA_QUANT = re.compile(r"-(i?q\d\w*|fp16|bf16|mxfp4)$", re.IGNORECASE)
 
 
 def count(config: Mapping[str, Any]) -> Estimated:
@@ -112,13 +114,21 @@ def _source(model: str | Path | Record, dataset: str | Path | Dataset | None, re
 def _split_quant(
     model: str | Path | Record, options: dict[str, OptionValue]
 ) -> tuple[str | Path | Record, dict[str, OptionValue]]:
-    """`MODEL:Q4_K_M`, as llama.cpp and Ollama write it."""
+    """`MODEL:Q4_K_M` as llama.cpp writes it, or `qwen3:8b-q8_0` as Ollama does."""
     match = _NAME_AND_QUANT.fullmatch(model) if isinstance(model, str) else None
     if match is None or Path(match[0]).exists():
         return model, options
-    if (given := options.get("quant")) and known_name(str(given)) != known_name(match["quant"]):
+    name, quant = match["name"], None if match["quant"].lower() == "latest" else match["quant"]
+    if OLLAMA_NAME.fullmatch(match[0]):
+        ending = _OLLAMA_QUANT.search(match[0])
+        name, quant = _OLLAMA_QUANT.sub("", match[0]), ending[1] if ending else None
+    if quant is None:  # Ollama's names mean its usual file, unless the options ask for other weights
+        is_for_vllm = any(str(options.get(key)).lower() in ("vllm", "docker") for key in ("engine", "launcher"))
+        is_chosen = is_for_vllm or options.get("quant") or options.get("weight_bits")
+        return name, options if is_chosen else options | {"quant": DEFAULT_GGUF}
+    if (given := options.get("quant")) and known_name(str(given)) != known_name(quant):
         raise UsageError("the model's name ends in one quantisation and --quant gives another; give one of them")
-    return match["name"], options | {"quant": match["quant"]}
+    return name, options | {"quant": quant}
 
 
 def _with_this_machine(options: dict[str, OptionValue]) -> dict[str, OptionValue]:

@@ -12,6 +12,7 @@ from scraper.common.text import printable
 from scraper.dataset.locate import open_dataset
 from scraper.dataset.paths import DATASET, local_dataset, named_by_environment
 from scraper.estimate.structure import restore_architecture
+from scraper.lookup.ollama_names import OLLAMA_NAME, find_ollama_name
 from scraper.lookup.single import derive_one, locate
 from scraper.plan.weights.published import Relatives
 from scraper.records.derive import Derived
@@ -43,6 +44,9 @@ def find_model(
     except UsageError as error:
         # Part of a name, or the id of a record that was made from a folder, need not be an id that the Hub allows.
         records, found = _in_dataset(str(model), dataset, announce)
+        if found is None and OLLAMA_NAME.fullmatch(str(model)):
+            lack = f"No model in the dataset is like Ollama's '{model}', so give its Hub id."
+            raise CensusError(lack + _suggest(str(model), records)) from None
         if found is None:
             raise UsageError(f"{error}{_suggest(str(model), records)}") from None
         return found
@@ -129,6 +133,8 @@ def _only_match(name: str, records: list[Record]) -> Record | None:
         return None
     within = re.compile(rf"(?<![a-z0-9.]){'[-_. ]?'.join(words)}(?![a-z0-9.])", re.IGNORECASE)
     sized = [record for record in records if pick_reference(record.counts)]
+    if OLLAMA_NAME.fullmatch(name):
+        return find_ollama_name(name, sized)
     names = [(record, record.id.rpartition("/")[2]) for record in sized]
     found = [record for record, own in names if within.fullmatch(own)]
     found = found or [record for record, own in names if within.search(own)]

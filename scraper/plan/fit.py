@@ -76,6 +76,8 @@ class Runnable(JsonObject):
     """Whole layers that stay in RAM."""
     cpu_moe_layers: int
     """Layers whose routed experts stay in RAM."""
+    cpu_projector: bool
+    """Whether the vision or audio projector stays in RAM beside a GPU, so that images are read slowly."""
     speed: Speed | None
     """As in `size`."""
     spare_bytes_per_gpu: int
@@ -99,12 +101,16 @@ class Shortlist(JsonObject):
     """Tokens in each sequence, or null for 8,192 or each model's own limit."""
     batch: int
     """Sequences at once."""
+    rate: float | None
+    """Requests a second, if they were given in place of users."""
     models: list[Runnable]
     """In the order that was asked for."""
     more: int
     """How many others run too, but are past the limit."""
     command: str | None
     """Downloads and starts the first model whose files exist."""
+    command_warnings: list[str]
+    """What to know before running it."""
     left_out: dict[str, int]
     """By `filtered`, `short` context, `too_large`, `too_slow`, `unloadable`, `invalid_layout`, `unknown`, `copy`, or
     `no_download` for those that would run with weights that nobody is known to publish."""
@@ -194,9 +200,11 @@ def shortlist(
         hardware=hardware.describe(count),
         context=request.context or request.request_tokens,
         batch=request.users,
+        rate=request.rate,
         models=[_row(each) for each in found[:limit]],
         more=len(found) - len(found[:limit]),
         command=first and first.attempt.engine.command(first.attempt.model, first.candidate),
+        command_warnings=list(first.attempt.engine.warnings(first.attempt.model, first.candidate)) if first else [],
         left_out=dict(+left_out),
     )
 
@@ -282,6 +290,7 @@ def _row(found: _Found) -> Runnable:
         gpus=count_gpus(candidate),
         cpu_layers=layout.offload.layers,
         cpu_moe_layers=layout.offload.expert_layers,
+        cpu_projector=layout.offload.projector and bool(candidate.request.hardware.cards),
         speed=candidate.speed,
         spare_bytes_per_gpu=candidate.usage.spare_bytes,
         coarse=model.is_coarse,

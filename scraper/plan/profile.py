@@ -58,6 +58,10 @@ class Layer:
 Stage = Counter[Layer]  # how many layers of each kind
 
 
+def ngram_bytes(stage: Stage) -> float:
+    return sum(layer.ngram_bytes * count for layer, count in stage.items())
+
+
 @dataclass(eq=False)
 class Profile:
     """The layers' bytes add up to `loaded_bytes`."""

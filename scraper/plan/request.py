@@ -170,6 +170,8 @@ def _check(request: Request, given: Mapping[str, Any]) -> None:
     if (request.cached_tokens or 0) > (prompt := request.input_tokens or DEFAULT_INPUT_TOKENS):
         origin = "--input-tokens" if request.input_tokens else "the default of --input-tokens"
         raise UsageError(f"--cached-tokens is {request.cached_tokens:,}, but the prompt has only {prompt:,} ({origin})")
+    if request.launcher == "ollama" and (request.fixes_offload or request.text_only):
+        raise UsageError("Ollama decides for itself what it loads and where; leave out --launcher to set that")
     if request.quant and request.weight_bits:
         raise UsageError("give a quantisation or the weight bits, not both")
     if request.quant == BEST and hardware is None:

@@ -35,7 +35,7 @@ def size_model(source: Source, request: Request) -> Sizing:
         sizing = _without_plan(source.model(quant, request.weight_bits, request.wants_gguf), request, None)
     if source.asked_as is None:
         return sizing
-    match = f"'{printable(source.asked_as)}' is taken to mean {printable(sizing.id)}, its one match in the dataset."
+    match = f"'{printable(source.asked_as)}' is taken to mean {printable(sizing.id)}, its best match in the dataset."
     return sizing.model_copy(update={"notes": [match, *sizing.notes]})
 
 

@@ -28,6 +28,7 @@ _LISTING_KEYS = {
     *("id", "name", "aliases", "revision", "huggingface_url", "base_model", "provenance", "warnings", "notes", "stale"),
     *("license", "licenses", "license_name", "downloads", "downloads_all_time", "likes", "created_at", "last_modified"),
     *("gated", "context", "compute", "structure", "hosted"),
+    *("input_modalities", "tuned_for_code", "commercial_use", "commercial_terms"),
 }
 
 

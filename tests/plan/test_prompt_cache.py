@@ -52,3 +52,14 @@ def test_the_defaults_stay_where_there_is_room():
 def test_logits_are_reserved_for_each_slot_and_not_for_a_micro_batch():
     plan, _, _ = plan_and_limits(GEMMA_3_27B, gpu="cpu", ram_gb=64)
     assert plan.devices[0].overhead_bytes < 512 * 262_208 * 4 / 2
+
+
+@pytest.mark.parametrize(
+    ("hardware", "least", "most"),
+    [({"gpu": "RTX 4090"}, 30_000, 131_072), ({"gpu": "cpu", "ram_gb": 64}, 10_000, 10_000)],
+)
+def test_a_request_may_be_longer_than_the_typical_one(hardware, least, most):
+    record = LLAMA_8B.model_copy(update={"max_seq_length": 131_072})
+    plan, _, _ = plan_and_limits(record, input_tokens=2000, output_tokens=500, users=2, **hardware)
+    assert least <= int(re.search(r"--ctx-size (\d+)", plan.command)[1]) <= most
+    assert "--kv-unified" in plan.command

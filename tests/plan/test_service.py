@@ -44,7 +44,7 @@ def test_cached_tokens_are_a_number_or_a_share(given, tokens):
         ({"cached_tokens": 2000}, "only 1,024"),
         *(({"cached_tokens": text}, "--cached-tokens must be") for text in ("101%", -1, "1.5", "half", True)),
         *(({"rate": text}, "--rate must be") for text in (0, -1, "5/0h", "5/fortnight", "/s", "2 2", "nan", 10**7)),
-        ({"launcher": "helm"}, "--launcher must be shell or docker"),
+        ({"launcher": "helm"}, "--launcher must be shell or docker or ollama"),
         ({"launcher": "docker", "engine": "llama.cpp"}, "--launcher docker is for vLLM"),
     ],
 )

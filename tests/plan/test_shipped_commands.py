@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import scraper
+from scraper.cli.views.fit import shortlist_lines
 from scraper.common.errors import CensusError
 from scraper.estimate.gguf_mix import MIXES
 from scraper.plan.choose import choose
@@ -105,3 +106,25 @@ def test_vllm_is_neither_chosen_nor_started_on_a_card_that_it_lacks():
 def test_size_says_that_a_base_model_wont_follow_instructions():
     sizing = scraper.size("ibm-granite/granite-3.1-8b-base", dataset=shipped(), gpu="H100")
     assert any("won't follow instructions" in warning for warning in sizing.warnings)
+
+
+def test_n_gram_tables_are_not_charged_to_a_gpu():
+    """People run both: vllm-project/vllm#53908, and 0xBakeer/inference-atlas#34 with about 77 GiB resident."""
+    name = "Qwen/Qwen3.8-Flash-Next"
+    assert scraper.size(name, dataset=shipped(), gpu="RTX PRO 6000", quant="nvfp4").plan.gpus == 1
+    plan = scraper.size(name, dataset=shipped(), gpu="DGX Spark", quant="Q4_K_M", context=262_144).plan
+    assert (plan.gpus, plan.weight_bytes_per_gpu / 2**30) == (1, pytest.approx(77, rel=0.05))
+
+
+def test_fit_says_where_the_projector_stays_in_ram():
+    found = scraper.fit("RTX 4090", dataset=shipped(), task="vision")
+    lines = {line.split()[0]: line for line in shortlist_lines(found) if line}
+    for row in found.models[:10]:
+        command = scraper.size(row.id, dataset=shipped(), gpu="RTX 4090", gpus=1, quant=row.quant).plan.command
+        assert ("projector in RAM" in lines[row.id]) == ("--no-mmproj-offload" in command)
+    assert any(row.cpu_projector for row in found.models[:10])
+
+
+def test_fit_is_headed_by_its_rate():
+    found = scraper.fit("H100", dataset=shipped(), rate="120/min", input_tokens=2000, publisher="openai")
+    assert next(shortlist_lines(found)).endswith("for 2 requests a second of 2,000 tokens in and 256 out.")

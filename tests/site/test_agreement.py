@@ -43,7 +43,7 @@ REPLAY = """async (queries) => {
     const state = page.stateOf(new URLSearchParams(query));
     const model = catalog.find(state.model);
     const { menu } = page.readPlans([await read(page.planFileOf(catalog, model))], model);
-    const request = page.requestFor(catalog, state);
+    const request = { ...page.requestFor(catalog, state), launcher: new URLSearchParams(query).get("launcher") };
     const attempt = menu && page.choose(menu, request);
     const { best, choice } = attempt ?? {};
     const verdict = best ? (best.shortfall > 1 ? "too slow" : "runs") : !menu?.has_cache || !choice.profile ? "unknown"
@@ -73,7 +73,7 @@ REPLAY = """async (queries) => {
           Array(load.isHost ? 1 : tp * dp).fill([load.weightBytes, cache, overhead]).flat()),
         spare: best.usage.spare,
         speed: best.speed && [best.speed.perUser, best.speed.total, best.speed.firstToken].flatMap(range),
-        load: best.speed && [best.running, best.maxRate],
+        load: best.speed && [best.running, Math.max(best.maxRate, best.speed.total.expected / best.lengths.output)],
         limit: best.speed?.limit ?? null,
         slow_end: Boolean(best.speed) && best.shortfall <= 1 && page.meetsAtSlowEnd(best),
         cost: cost && [cost.perHour, cost.perMillionTokens],
@@ -133,6 +133,7 @@ def invent_case(chance, record):
         "quant": chance.choice(["best"] * 12 + ["published"] * 4 + QUANTS + ["UD-Q4_K_XL"] * 9 * (record.id == BASE)),
         "cache_bits": chance.choice([16, 16, 16, 16, 8, 8, 4]),
         "price": chance.choice([None, None, 2.5]),
+        "launcher": chance.choice([None] * 9 + ["ollama"]),
     }
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from scraper.cli.views.layout import counted, rounded
+from scraper.cli.views.answer import describe_request
+from scraper.cli.views.layout import counted, requests_a_second, rounded
 from scraper.cli.views.plan import describe_setup
 from scraper.common.text import printable
 from scraper.common.units import show_billions
@@ -47,20 +48,25 @@ _CONDITIONAL = "+ The licence sets conditions on commercial use, so read it."
 
 def shortlist_lines(shortlist: Shortlist) -> Iterator[str]:
     models, count = shortlist.models, len(shortlist.models) + shortlist.more
+    speed = next((model.speed for model in models if model.speed), None)
     tokens = counted(shortlist.context, "token") if shortlist.context else "8,192 tokens, or a model's own limit"
-    load = f"{shortlist.hardware} for {counted(shortlist.batch, 'user')} at {tokens}"
-    yield f"{counted(count, 'model')} {'runs' if count == 1 else 'run'} on {load}."
+    load = f"{counted(shortlist.batch, 'user')} at {tokens}"
+    if shortlist.rate:
+        load = requests_a_second(shortlist.rate) + (f" of {describe_request(speed)}" if speed else "")
+    yield f"{counted(count, 'model')} {'runs' if count == 1 else 'run'} on {shortlist.hardware} for {load}."
     if models:
         yield from ("", *_table(models), "")
     if shortlist.more:
         yield f"There {'is' if shortlist.more == 1 else 'are'} {shortlist.more:,} more; --limit 0 shows all."
-    if speed := next((model.speed for model in models if model.speed), None):
-        request = f"{speed.input_tokens:,} tokens in and {speed.output_tokens:,} out"
+    if speed:
+        request = describe_request(speed)
         yield f"Speeds are expected for each user, with {request}. The context is the longest that fits."
     if legend := [text for name, text in _ABILITIES.items() if any(name in model.abilities for model in models)]:
         yield f"Does: {', '.join(legend)}."
     if any(model.commercial_use == "conditional" for model in models):
         yield _CONDITIONAL
+    if any(model.cpu_projector for model in models):
+        yield "With the projector in RAM, images are read slowly. A smaller --quant or --context may make room for it."
     marks = "".join(map(_marks, models))
     yield from (f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in marks)
     if reasons := [f"{shortlist.left_out[key]:,} {why}" for key, why in _LEFT_OUT.items() if key in shortlist.left_out]:
@@ -68,7 +74,8 @@ def shortlist_lines(shortlist: Shortlist) -> Iterator[str]:
     if shortlist.gpu.note:
         yield f"{shortlist.gpu.name}: {shortlist.gpu.note}"
     if shortlist.command and (first := next(model for model in models if model.weights_id)):
-        yield from ("", *first.warnings, f"To download and start {first.id}:", f"  {shortlist.command}")
+        yield from ("", *first.warnings, *shortlist.command_warnings)
+        yield from (f"To download and start {first.id}:", f"  {shortlist.command}")
 
 
 def _table(models: list[Runnable]) -> Iterator[str]:
@@ -88,7 +95,7 @@ def _row(model: Runnable) -> tuple[str, ...]:
         rounded(model.speed.tokens_per_second_per_user.expected) if model.speed else "unknown",
         "any" if model.max_context is None else _short_context(model.max_context),
         printable(model.license or "unknown", 24) + (" +" if model.commercial_use == "conditional" else ""),
-        describe_setup(model),
+        describe_setup(model) + (", projector in RAM" if model.cpu_projector else ""),
     )
 
 

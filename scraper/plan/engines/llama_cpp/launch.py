@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from scraper.plan.core.candidate import Candidate
 from scraper.plan.engines.base import Verdict
+from scraper.plan.engines.llama_cpp import ollama
 from scraper.plan.engines.llama_cpp.layouts import CONSTANTS
 from scraper.plan.engines.llama_cpp.loading import llama_cpp_support
-from scraper.plan.engines.llama_cpp.memory import CACHE_TYPES, is_split_evenly
+from scraper.plan.engines.llama_cpp.memory import CACHE_TYPES, is_split_evenly, longest_request
 from scraper.plan.engines.llama_cpp.prompt_cache import DEFAULT_CACHE_MIB, DEFAULT_CHECKPOINTS, size_prompt_cache
 from scraper.plan.engines.shell import Words, join_local_command, join_local_steps, operand, path_to_make
 from scraper.plan.engines.support import Support
@@ -38,6 +39,8 @@ def _cache_fault(model: Model, request: Request) -> str | None:
     """A quantised cache is stored in blocks, which must divide a head: src/llama-context.cpp."""
     if request.cache_bits < 16 and request.cache_bits not in CACHE_TYPES:
         return f"llama.cpp has no type for a cache of {request.cache_bits:g} bits. Give --cache-bits 4, 5, 8 or 16."
+    if request.launcher == "ollama" and request.cache_bits not in (4, 8, 16):
+        return f"Ollama has no type for a cache of {request.cache_bits:g} bits. Give --cache-bits 4, 8 or 16."
     if request.cache_bits >= 16 or not model.record.structure:
         return None
     heads = (each for each in (model.profile.attention if model.profile else ()) if not each.latent)
@@ -52,6 +55,8 @@ def must_be_made(model: Model) -> bool:
 
 
 def command(model: Model, candidate: Candidate) -> str:
+    if candidate.request.launcher == "ollama":
+        return ollama.command(model, candidate)
     options = [*_files(model), *_cache(candidate), *_devices(model, candidate), *_prompt_cache(candidate)]
     return join_local_command([("llama-server",), *options])
 
@@ -70,11 +75,11 @@ def _files(model: Model) -> Iterator[Words]:
 
 
 def _cache(candidate: Candidate) -> Iterator[Words]:
-    lengths, request = candidate.lengths, candidate.request
+    held, longest, request = candidate.lengths.held, longest_request(candidate), candidate.request
     # The context is shared out among the slots, unless they use one pool.
-    yield "--ctx-size", max(candidate.sequences * lengths.held, lengths.context)
+    yield "--ctx-size", max(candidate.sequences * held, longest)
     yield "--parallel", candidate.sequences
-    if candidate.sequences > 1 and lengths.held < lengths.context:
+    if candidate.sequences > 1 and held < longest:
         yield ("--kv-unified",)
     yield "--flash-attn", "on"
     if request.cache_bits != 16 and request.cache_bits in CACHE_TYPES:
@@ -116,6 +121,8 @@ def warnings(model: Model, candidate: Candidate) -> Iterator[str]:
         yield sentence("must_be_made", path=f"{path_to_make(model)}.gguf") + _recipe(model)
     if not all(name.lower().endswith(".gguf") for name in model.weights.files):
         yield sentence("cut_into_parts")
+    if request.launcher == "ollama":
+        yield from ollama.warnings(model, candidate)
     if request.cache_bits > 16 and request.cache_bits not in CACHE_TYPES:
         yield f"The command doesn't set a cache of {request.cache_bits:g} bits, for want of a plain type."
     if candidate.layout.pp > request.hardware.gpu.gpus_per_node:
@@ -138,6 +145,11 @@ def notes(model: Model, candidate: Candidate) -> Iterator[str]:
     hardware = candidate.request.hardware
     if candidate.request.cpu_moe_layers and not candidate.placement.profile.experts:
         yield "This model has no routed experts, so --cpu-moe-layers changes nothing. --gpu-layers moves whole layers."
+    if candidate.request.launcher == "ollama":
+        yield "The plan is llama.cpp's, which Ollama is built on. A new architecture may need Ollama's latest version."
+        return
+    if (longest := longest_request(candidate)) > candidate.lengths.context:
+        yield f"The command uses free memory to allow requests of {longest:,} tokens. --context sets another limit."
     if size_prompt_cache(candidate).checkpoints == 0:
         yield "No RAM is spare for checkpoints, so each turn of a chat may read the whole prompt again."
     if hardware.is_mixed:

@@ -44,9 +44,10 @@ def offloads(profile: Profile, request: Request) -> Sequence[Offload]:
         return [Offload(layers, expert_layers, projector) for projector in sorted({False, has_projector})]
     if hardware.gpu.unified_memory:
         return [Offload()]
-    steps = [Offload(projector=projector) for projector in sorted({False, has_projector})]
+    is_adjustable = request.launcher != "ollama"  # which has no option for the projector or for the experts
+    steps = [Offload(projector=projector) for projector in sorted({False, has_projector and is_adjustable})]
     if hardware.ram_gb and hardware.may_offload:
-        expert_layers = depth if profile.experts else 0
+        expert_layers = depth if profile.experts and is_adjustable else 0
         steps += [Offload(0, count, has_projector) for count in range(1, expert_layers + 1)]
         steps += [Offload(count, expert_layers, has_projector) for count in range(1, depth + 2)]
     return steps

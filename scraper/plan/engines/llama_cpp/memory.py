@@ -6,16 +6,16 @@ from itertools import accumulate, pairwise
 from math import ceil
 
 from scraper.common.units import GIB
+from scraper.plan.core.candidate import Candidate
 from scraper.plan.core.work import state_values
 from scraper.plan.devices.catalog import Gpu
 from scraper.plan.engines.llama_cpp.layouts import CONSTANTS, FACTS
 from scraper.plan.placement import CacheCost, DeviceLoad, Layout, Offload, Overhead, Placement
-from scraper.plan.profile import Layer, Profile, Stage
+from scraper.plan.profile import Layer, Profile, Stage, ngram_bytes
 from scraper.plan.request import Request
 
 CACHE_TYPES: dict[float, tuple[str, float]] = {int(bits): each for bits, each in CONSTANTS["cache_types"].items()}
 _FLOAT_BYTES, _HALF_BYTES, _MATRICES_IN_A_LAYER = 4, 2, 3
-_PROJECTOR_BUFFER_SHARE = 1 / 3  # of its file: logs give 273 MiB for files of 858 and 888 MiB
 
 
 def place(profile: Profile, layout: Layout, request: Request) -> Placement:
@@ -24,7 +24,8 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
     utilization = request.utilization or hardware.gpu.max_utilization or 1
     tokens = request.max_num_batched_tokens or CONSTANTS["microbatch_tokens"]
     projector = 0 if request.text_only else profile.projector_bytes
-    # The CPU always looks tokens up. Only a GPU that shares its memory is charged for the table.
+    # The CPU always looks tokens up. Only a GPU that shares its memory is charged for the embedding, and
+    # none for n-gram tables, whose few rows in use are read from the mapped file.
     is_embedding_on_gpu = hardware.gpu.unified_memory and not offload.layers
     extras = [projector if number == 0 and not offload.projector else 0 for number in range(len(cards))]
     overheads = [
@@ -47,7 +48,8 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
     for number, (start, end) in enumerate(pairwise(_boundaries(profile, offload, request, rooms))):
         layers = _span(profile, start, end, has_embedding=is_embedding_on_gpu and number == 0)
         experts = _span(profile, max(start, offload.expert_layers), end) if offload.expert_layers else layers
-        loads.append(load(cards[number], layers, experts, extras[number], overheads[number]))
+        extra = extras[number] - round(ngram_bytes(layers))
+        loads.append(load(cards[number], layers, experts, extra, overheads[number]))
     if not is_embedding_on_gpu:
         layers = _span(profile, 0, offload.layers, has_embedding=True)
         experts = _span(profile, 0, max(offload.layers, offload.expert_layers))
@@ -55,7 +57,8 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
         overhead = _overhead(
             profile, offload, tokens if offload.layers else 0, 0, in_ram, has_head=profile.head in layers
         )
-        loads.append(load(hardware.host, layers, experts, in_ram, overhead))
+        tables = round(ngram_bytes(profile.whole) - ngram_bytes(layers))
+        loads.append(load(hardware.host, layers, experts, in_ram + tables, overhead))
     return Placement(
         FACTS.name,
         profile,
@@ -68,6 +71,16 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
         max_slots=min(request.max_num_seqs or CONSTANTS["max_sequences"], CONSTANTS["max_sequences"]),
         headroom=request.headroom,
     )
+
+
+def longest_request(candidate: Candidate) -> int:
+    """The whole cache is allocated at the start, so it may not fill the RAM, or a GPU whose margins Ollama sets."""
+    request, lengths = candidate.request, candidate.lengths
+    if not (request.hardware.gpu.unified_memory or candidate.layout.offload.layers or request.launcher == "ollama"):
+        return candidate.longest_request
+    may_grow = request.request_tokens and not request.hardware.is_limit_raised
+    most: int = CONSTANTS["max_typical_requests_in_ram"] * lengths.held if may_grow else 0
+    return max(lengths.context, min(most, candidate.longest_request))
 
 
 def is_split_evenly(offload: Offload, request: Request) -> bool:
@@ -125,7 +138,7 @@ def _overhead(
     """With flash attention, the compute buffer peaks in an MLP, at each slot's logits, or at the attention mask."""
     widths = [*profile.mlp_widths, *(round(each.used * max(each.width, profile.hidden)) for each in profile.experts)]
     fixed: float = tokens * _FLOAT_BYTES * 3 * profile.hidden + (CONSTANTS["margin_gib"] * GIB if cards else 0)
-    fixed += projector * _PROJECTOR_BUFFER_SHARE
+    fixed += projector / CONSTANTS["projector_file_to_buffer"]
     if cards and (in_ram := profile.layers[: max(offload.layers, offload.expert_layers)]):
         # For a prompt, the matrices in RAM are copied to the GPU one at a time.
         fixed += max(layer.expert_bytes or layer.dense_bytes for layer in set(in_ram)) // _MATRICES_IN_A_LAYER

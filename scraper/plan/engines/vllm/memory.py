@@ -9,7 +9,7 @@ from scraper.plan.engines.vllm.cache import reserve_cache
 from scraper.plan.engines.vllm.layouts import CONSTANTS, FACTS, has_whole_experts
 from scraper.plan.engines.vllm.overhead import estimate_overhead
 from scraper.plan.placement import DeviceLoad, Layout, Overhead, Placement
-from scraper.plan.profile import Experts, Layer, Profile, Stage
+from scraper.plan.profile import Experts, Layer, Profile, Stage, ngram_bytes
 from scraper.plan.request import Request
 
 
@@ -62,10 +62,6 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
         overlaps_steps=overlaps_steps,
         safe_spare_bytes=round(CONSTANTS["safe_spare_gib"] * GIB) if request.headroom is None else 0,
     )
-
-
-def ngram_bytes(stage: Stage) -> float:
-    return sum(layer.ngram_bytes * count for layer, count in stage.items())
 
 
 def tokens_in_flight(batched_tokens: int, layout: Layout, *, overlaps_steps: bool) -> int:

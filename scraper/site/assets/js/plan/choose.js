@@ -11,6 +11,7 @@ const PUBLISHED = "published";
 const WIDTHS = new Map(Object.entries(WIDTH_SPELLINGS));
 
 const engineOf = (choice) => ENGINES.find(({ FACTS }) => FACTS.name === choice.engine);
+const hasLauncher = ({ FACTS }, { launcher }) => FACTS.launchers.includes(launcher ?? "shell");
 
 /** One choice of weights on its engine, with the memory that it may use. */
 class Attempt {
@@ -30,6 +31,8 @@ class Attempt {
     const { level, reason, format_fault: formatFault } = this.choice.support;
     if (!this.engine.suits(this.request))
       return `${this.choice.label} weights are for ${this.engine.FACTS.title}, which doesn't run on this hardware.`;
+    if (!hasLauncher(this.engine, this.request))
+      return `${this.choice.label} weights are for ${this.engine.FACTS.title}, which has no such command.`;
     return (level === "none" ? reason : formatFault) ?? this.engine.requestFault(this);
   }
 
@@ -90,7 +93,7 @@ export function choose(menu, request) {
 function* attempts(menu, request) {
   const { hardware, quant } = request;
   const [alone, larger] = [{ ...request, hardware: hardware.withoutOffload() }, hardware.withAllMemory()];
-  const engines = ENGINES.filter((engine) => engine.suits(request));
+  const engines = ENGINES.filter((engine) => engine.suits(request) && hasLauncher(engine, request));
   const offloading = engines.filter(({ FACTS }) => FACTS.can_offload || hardware.gpu.unified_memory);
   const items = quant === null ? bestFirst(menu, request, engines) : [];
   const extended = larger && { ...request, hardware: larger };

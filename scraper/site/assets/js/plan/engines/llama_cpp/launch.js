@@ -4,7 +4,8 @@ import { sum } from "../../numbers.js";
 import { sentence } from "../../sentences.js";
 import { pathToMake, shellWords, weightsId } from "../shell.js";
 import { FACTS } from "./layouts.js";
-import { isSplitEvenly } from "./memory.js";
+import { isSplitEvenly, longestRequest } from "./memory.js";
+import { ollamaCommand } from "./ollama.js";
 import { promptCacheOptions } from "./prompt-cache.js";
 
 export const suits = () => true;
@@ -30,7 +31,8 @@ function files(id, choice) {
 
 export function command({ id }, choice, candidate) {
   const { placement, layout, lengths, request, sequences } = candidate;
-  const [{ profile, loads }, { offload }] = [placement, layout];
+  if (request.launcher === "ollama") return ollamaCommand({ id }, choice, candidate);
+  const [{ profile, loads }, { offload }, longest] = [placement, layout, longestRequest(candidate)];
   // It counts a file's multi-token-prediction layer, which it doesn't load, and the final norm and the head as one.
   const skipped = choice.format !== null && choice.stored_bytes !== choice.loaded_bytes ? 1 : 0;
   const share = ({ layers }, number) => {
@@ -41,9 +43,9 @@ export function command({ id }, choice, candidate) {
   return shellWords([
     ["llama-server"],
     ...files(id, choice),
-    ["--ctx-size", Math.max(sequences * lengths.held, lengths.context)],
+    ["--ctx-size", Math.max(sequences * lengths.held, longest)],
     ["--parallel", sequences],
-    sequences > 1 && lengths.held < lengths.context && ["--kv-unified"],
+    sequences > 1 && lengths.held < longest && ["--kv-unified"],
     ["--flash-attn", "on"],
     ...["k", "v"].map((part) => request.cache_bits !== 16 && [`--cache-type-${part}`, cacheType]),
     ["--n-gpu-layers", offload.layers ? profile.layers.length + skipped + 1 - offload.layers : "all"],

@@ -11,14 +11,15 @@ export const maxStages = ({ layers }, { hardware: { gpu, cards } }) =>
   gpu.unified_memory || cards.length === 0 ? 1 : Math.min(layers.length, FACTS.constants.max_devices);
 
 /** What may stay in RAM, the least first: the projector, then routed experts, and then whole layers. */
-export function offloads(profile, { hardware }) {
+export function offloads(profile, { hardware, launcher }) {
   const [depth, hasProjector] = [profile.layers.length, profile.projector_bytes > 0];
   const offload = (layers, expertLayers, projector = hasProjector) => ({ layers, expertLayers, projector });
   if (hardware.cards.length === 0) return [offload(depth + 1, 0)];
   if (hardware.gpu.unified_memory) return [offload(0, 0, false)];
-  const steps = [offload(0, 0, false), ...(hasProjector ? [offload(0, 0)] : [])];
+  const isAdjustable = launcher !== "ollama";
+  const steps = [offload(0, 0, false), ...(hasProjector && isAdjustable ? [offload(0, 0)] : [])];
   if (!(hardware.ramGb && hardware.mayOffload)) return steps;
-  const expertLayers = profile.experts.length > 0 ? depth : 0;
+  const expertLayers = profile.experts.length > 0 && isAdjustable ? depth : 0;
   return [
     ...steps,
     ...range(1, expertLayers + 1).map((count) => offload(0, count)),

@@ -3,12 +3,11 @@
 import { stateValues } from "../../core/work.js";
 import { GIB, addTo, bisect, largest, range, runningTotals, sum } from "../../numbers.js";
 import { overLayers } from "../../profile.js";
-import { lengthsOf } from "../../request.js";
+import { hasRequestTokens, lengthsOf } from "../../request.js";
 import { FACTS } from "./layouts.js";
 
 const { constants } = FACTS;
 const [FLOAT_BYTES, HALF_BYTES, MATRICES_IN_A_LAYER] = [4, 2, 3];
-const PROJECTOR_BUFFER_SHARE = 1 / 3;
 const TOKENS = constants.microbatch_tokens;
 
 export function place(profile, layout, request) {
@@ -43,13 +42,14 @@ export function place(profile, layout, request) {
     const [start, end] = starts.slice(number);
     const layers = span(start, end, isEmbeddingOnGpu && number === 0);
     const experts = offload.expertLayers ? span(Math.max(start, offload.expertLayers), end) : layers;
-    return load(card, layers, experts, extraOf(number), overheads[number]);
+    return load(card, layers, experts, extraOf(number) - Math.round(ngramBytes(layers)), overheads[number]);
   });
   if (!isEmbeddingOnGpu) {
     const [layers, experts] = [span(0, offload.layers, true), span(0, Math.max(offload.layers, offload.expertLayers))];
     const inRam = offload.projector ? projector : 0;
     const overhead = overheadOf(profile, offload, offload.layers ? TOKENS : 0, 0, inRam, layers.has(profile.head));
-    loads.push(load(hardware.host, layers, experts, inRam, overhead));
+    const tables = Math.round(ngramBytes(profile.whole) - ngramBytes(layers));
+    loads.push(load(hardware.host, layers, experts, inRam + tables, overhead));
   }
   const settings = {
     cacheBits: request.cache_bits,
@@ -58,6 +58,15 @@ export function place(profile, layout, request) {
     maxSlots: constants.max_sequences,
   };
   return { engine: FACTS.name, profile, layout, loads, utilization, ...settings };
+}
+
+const ngramBytes = (layers) => overLayers(layers, (layer) => layer.ngram_bytes);
+
+export function longestRequest({ request, lengths, layout, longestRequest: longest }) {
+  if (!(request.hardware.gpu.unified_memory || layout.offload.layers || request.launcher === "ollama")) return longest;
+  const mayGrow = hasRequestTokens(request) && !request.hardware.isLimitRaised;
+  const most = mayGrow ? constants.max_typical_requests_in_ram * lengths.held : 0;
+  return Math.max(lengths.context, Math.min(most, longest));
 }
 
 export const isSplitEvenly = (offload, { hardware }) => !(hardware.isMixed || offload.expertLayers);
@@ -115,7 +124,7 @@ function overheadOf(profile, offload, tokens, cards, projector, hasHead) {
   ];
   const inRam = cards ? layers.slice(0, Math.max(offload.layers, offload.expertLayers)) : [];
   const copied = Math.floor(largest(inRam, (layer) => layer.expert_bytes || layer.dense_bytes) / MATRICES_IN_A_LAYER);
-  const buffers = tokens * FLOAT_BYTES * 3 * hidden + Math.round(projector * PROJECTOR_BUFFER_SHARE);
+  const buffers = tokens * FLOAT_BYTES * 3 * hidden + Math.round(projector / constants.projector_file_to_buffer);
   return {
     fixed: buffers + (cards ? constants.margin_gib * GIB : 0) + copied,
     peak: tokens * FLOAT_BYTES * MATRICES_IN_A_LAYER * largest(widths),

@@ -3,15 +3,17 @@
 import { usageOf } from "../../core/capacity.js";
 import { ramForPrograms } from "../../hardware.js";
 import { GIB, sum } from "../../numbers.js";
+import { FACTS } from "./layouts.js";
+import { longestRequest } from "./memory.js";
 
-const [DEFAULT_CACHE_MIB, DEFAULT_CHECKPOINTS] = [8192, 32];
-const [STEP_MIB, MIB] = [256, 2 ** 20];
-const PROGRAM_BYTES = 256 * MIB;
+const { default_prompt_cache_mib: DEFAULT_CACHE_MIB, default_checkpoints: DEFAULT_CHECKPOINTS } = FACTS.constants;
+const [STEP_MIB, MIB] = [FACTS.constants.prompt_cache_step_mib, 2 ** 20];
+const PROGRAM_BYTES = FACTS.constants.program_mib * MIB;
 
 /** The options that lower its defaults, where the RAM has no room for them. */
 export function promptCacheOptions(candidate) {
-  const [{ placement, sequences }, { context }] = [candidate, candidate.lengths];
-  const spare = Math.max(0, spareRamBytes(candidate) - PROGRAM_BYTES);
+  const [{ placement, sequences }, context] = [candidate, longestRequest(candidate)];
+  const spare = Math.max(0, spareRamBytes(candidate, { ...candidate.lengths, context }) - PROGRAM_BYTES);
   const windowBytes = (cost) => (cost.maxTokens ? cost.bytesPerToken * Math.min(context, cost.maxTokens) : 0);
   const each = sum(placement.loads, (load) => load.stateBytes + sum(load.cache, windowBytes));
   const checkpoints = Math.min(DEFAULT_CHECKPOINTS, each ? Math.floor(spare / 3 / (sequences * each)) : Infinity);
@@ -24,7 +26,7 @@ export function promptCacheOptions(candidate) {
   ];
 }
 
-function spareRamBytes({ placement, lengths, sequences, replicas, request: { hardware } }) {
+function spareRamBytes({ placement, sequences, replicas, request: { hardware } }, lengths) {
   const usages = placement.loads.map((load) => usageOf(placement, load, lengths, sequences));
   if (hardware.gpu.unified_memory) {
     const used = sum(usages, ({ load, spare }) => load.budgetBytes - spare);
