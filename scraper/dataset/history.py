@@ -13,7 +13,7 @@ from scraper.common.jsonio import parse_object
 from scraper.common.times import parse_moment
 from scraper.dataset.diff import Change, Diff, Entry, compare, corrections
 from scraper.dataset.userfiles import describe_faults
-from scraper.schema.history import Event, FieldChange
+from scraper.schema.history import AsAdded, Event, FieldChange
 from scraper.schema.record import Dataset, Record
 
 _MAX_VALUE_LENGTH = 200
@@ -34,7 +34,17 @@ def find_events(before: Iterable[Record], after: Dataset, removal_reasons: Mappi
             changes=list(kept.values()),
         )
     for entry in diff.added:
-        yield Event(at=at, change="added", **dict(entry))
+        yield Event(at=at, change="added", **dict(entry), as_added=_as_added(records[entry.id]))
+
+
+def _as_added(record: Record) -> AsAdded:
+    return AsAdded(
+        architecture=record.architecture,
+        active_parameters_billion=record.active_parameters_billion,
+        quantization=record.quantization.format if record.quantization else None,
+        max_seq_length=record.max_seq_length,
+        license=record.license_name or record.license,
+    )
 
 
 def render_history(events: Iterable[Event]) -> bytes:

@@ -20,6 +20,23 @@ class FieldChange(JsonObject):
     """The value after."""
 
 
+class AsAdded(JsonObject):
+    """What a model was like when it was added."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    architecture: str | None = None
+    """`dense` or `moe`."""
+    active_parameters_billion: float | None = None
+    """Parameters that one token uses, in billions."""
+    quantization: str | None = None
+    """The format of its weights, if they were quantised."""
+    max_seq_length: int | None = None
+    """The longest context in tokens."""
+    license: str | None = None
+    """Its licence, by its own name if it has one."""
+
+
 class Event(JsonObject):
     """What one refresh did to one model."""
 
@@ -35,6 +52,8 @@ class Event(JsonObject):
     """Its headline size then."""
     param_source: str | None = None
     """Where that size came from."""
+    as_added: AsAdded | None = None
+    """More about an added model. Null in lines from before this key."""
     renamed_from: str | None = None
     """Its id before, if it was renamed."""
     reason: str | None = None

@@ -6,7 +6,7 @@ from rich.filesize import decimal
 
 from scraper.common.times import parse_moment
 from scraper.common.units import show_billions
-from scraper.schema.history import Event, FieldChange, Plain
+from scraper.schema.history import AsAdded, Event, FieldChange, Plain
 from scraper.site.wording import LABELS, TERMS, for_visitors, label_of
 
 _MAX_CHANGES_SHOWN = 4
@@ -15,12 +15,26 @@ _ORDER = [label.text for label in LABELS.values()]
 
 def summarise(event: Event) -> str:
     if event.change == "added":
-        size = event.parameters_billion
-        return "Size unknown." if size is None else f"{show_billions(size)} parameters."
+        return _addition(event.parameters_billion, event.as_added or AsAdded())
     if event.change == "removed":
         return f"Reason: {for_visitors(event.reason or 'not recorded').removesuffix('.')}."
     former_name = [f"It was {event.renamed_from}."] if event.renamed_from else []
     return " ".join([*former_name, *_corrections(event.changes)])
+
+
+def _addition(size: float | None, model: AsAdded) -> str:
+    facts = ["Size unknown" if size is None else f"{show_billions(size)} parameters"]
+    if model.architecture == "moe":
+        facts.append(TERMS["moe"])
+        if model.active_parameters_billion is not None:
+            facts.append(f"{show_billions(model.active_parameters_billion)} active")
+    if model.quantization:
+        facts.append(f"quantised as {model.quantization}")
+    if model.max_seq_length:
+        facts.append(f"context of {model.max_seq_length:,} tokens")
+    if model.license:
+        facts.append(f"licence {model.license}")
+    return ", ".join(facts) + "."
 
 
 def _corrections(changes: Sequence[FieldChange]) -> list[str]:

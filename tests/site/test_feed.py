@@ -1,6 +1,7 @@
 import re
 from xml.etree import ElementTree
 
+from scraper.dataset.history import find_events, parse_history, render_history
 from scraper.site.feed import render_feed
 from tests.site.samples import CATALOGUE, dataset, event, record
 
@@ -74,6 +75,15 @@ def test_an_old_entry_says_the_same_after_its_model_is_corrected_and_renamed():
     for tag in ("title", "summary", "updated"):
         assert texts(now, f"entry/{tag}")[1:] == texts(then, f"entry/{tag}")
     assert texts(now, "entry/summary") == ["It was a/first. Total parameters: 60B → 70B.", "60B parameters."]
+
+
+def test_an_addition_is_described_as_the_model_was_then():
+    stored = render_history(find_events([], dataset(CATALOGUE.models[:3:2]), {}))
+    today = dataset([record("acme/giant-600B", parameters_billion=650, license="other")])
+    assert texts(feed_of(parse_history(stored, "it"), today), "entry/summary") == [
+        "600B parameters, mixture of experts, 30B active, context of 131,072 tokens, licence mit.",
+        "70B parameters, quantised as awq, context of 131,072 tokens.",
+    ]
 
 
 def test_a_recount_of_everything_pushes_out_no_addition_and_says_what_is_left_out():
