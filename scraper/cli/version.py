@@ -1,3 +1,3 @@
 """The release's number, which the package's metadata is built from."""
 
-VERSION = "0.3.0"
+VERSION = "0.4.0"
