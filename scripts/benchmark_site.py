@@ -16,6 +16,7 @@ from scraper.schema.hardware import Memory
 from scraper.schema.quantization import Quantization
 from scraper.schema.record import Dataset, Record
 from scraper.site import build_site
+from scraper.site.static_api import LIST_FILE
 
 _IMPORT = re.compile(r'^(?:import|\}) .*?"(\.[^"]+)";$', re.MULTILINE)
 _GGUF_SHARE = 0.15
@@ -73,7 +74,7 @@ def scripts_of(site: Path, *names: str) -> set[Path]:
 
 
 def first_view(site: Path) -> set[Path]:
-    patterns = ("index.html", "icon.svg", "css/*.css", "gpus.json", "api/index.json")
+    patterns = ("index.html", "icon.svg", "css/*.css", "gpus.json", LIST_FILE)
     return {path for pattern in patterns for path in site.glob(pattern)} | scripts_of(site, "app.js", "router.js")
 
 

@@ -97,6 +97,10 @@ class IndexEntry(_Sparse):
     """Whether it can think before it answers."""
     tuned_for_code: bool = False
     """Whether its tags or its name say so. Absent: not as far as is known."""
+    abilities: list[str] = Field(default_factory=list)
+    """Those of `chat`, `tools`, `reasoning`, `vision` and `code` that it is known to have, or `base`."""
+    tasks: list[str] = Field(default_factory=list)
+    """The values of `fit --task` that it suits."""
     commercial_use: CommercialUse | None = None
     """A guide from the licence. The record's `commercial_terms` has the condition."""
     hosted: list[str] = Field(default_factory=list)

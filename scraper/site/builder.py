@@ -17,6 +17,7 @@ from scraper.schema.record import Dataset
 from scraper.site.changes import render_changes
 from scraper.site.feed import FEED_FILE, render_feed
 from scraper.site.folder import save_site
+from scraper.site.page_data import render_page_data
 from scraper.site.planning import render_planning
 from scraper.site.static_api import render_api
 
@@ -37,6 +38,7 @@ def build_site(dataset: Dataset, out: Path, *, history: Sequence[Event] = (), ba
         HISTORY_NAME: render_history(history),
         **render_changes(history),
         **render_planning(dataset),
+        **render_page_data(dataset),
         **render_api(dataset, history),
     }
     try:

@@ -4,6 +4,7 @@ import re
 from typing import Literal
 
 from scraper.common.times import parse_moment
+from scraper.plan.abilities import TASKS, abilities_of
 from scraper.records.headline import clashing_headline, far_apart, pick_reference
 from scraper.records.same_model import original_of, true_copies
 from scraper.schema.hardware import Memory
@@ -20,6 +21,7 @@ def index_entry(record: Record, file: str, *, has_history: bool) -> IndexEntry:
     caveats = _caveats(record, memory, is_scaled=scale != 1)
     license = record.license_name if record.license == "other" and record.license_name else record.license
     named = () if "license" in record.provenance.replaced else (*record.licenses, record.license_name)
+    abilities = abilities_of(record)
     return IndexEntry(
         id=record.id,
         file=None if file == f"{record.id}.json" else file,
@@ -37,6 +39,8 @@ def index_entry(record: Record, file: str, *, has_history: bool) -> IndexEntry:
         tool_calling=record.tool_calling,
         reasoning=record.reasoning,
         tuned_for_code=bool(record.tuned_for_code),
+        abilities=abilities,
+        tasks=[task for task, suits in TASKS.items() if suits(abilities)],
         commercial_use=record.commercial_use,
         hosted=[each.provider for each in record.hosted or ()],
         weight_bytes=memory.weight_bytes,

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from pydantic_core import to_json
 
@@ -11,12 +12,13 @@ from scraper.dataset.exports import json_schema, render_schema
 from scraper.dataset.typescript import declare_types
 from scraper.schema.base import JsonObject
 from scraper.schema.history import Event
-from scraper.schema.listings import Index, ModelHistory
+from scraper.schema.listings import Index, IndexEntry, ModelHistory
 from scraper.schema.record import SHAPE_KEYS, Dataset, Record
 from scraper.site.changes import timelines
 from scraper.site.index import index_entry
 
-INDEX_FILE = "api/index.json"
+INDEX_FILE, LIST_FILE = "api/index.json", "list/models.json"
+_NOT_ON_THE_PAGE = ("hosted", "kv_windows", "index_bytes_per_token", "state_bytes", "tuned_for_code", "reasoning")
 _RECORDS, _HISTORIES = "api/models", "api/changes"
 _SCHEMAS: dict[str, type[JsonObject]] = {"index": Index, "model": Record, "changes": ModelHistory}
 # Windows has devices of these names and drops a folder's last dot, Jekyll hides `_x`, and `x.json` is a file's name.
@@ -24,7 +26,7 @@ _UNSAFE = re.compile(r"(?:^|/)(?:_|(?:con|prn|aux|nul|com\d|lpt\d)(?:[./]|$))|\.
 
 
 def render_api(dataset: Dataset, history: Sequence[Event]) -> dict[str, bytes]:
-    """Path to content, with the whole dataset. The index comes last, so that it never names a file that is missing."""
+    """Path to content, with the whole dataset. The indexes come last, so that they never name a missing file."""
     texts = dict(_as_texts(dataset.models))
     # Records are slow to write, so each is written once for both its own file and the dataset.
     others = dataset.model_dump_json(exclude={"models"}).encode().removesuffix(b"}")
@@ -37,10 +39,17 @@ def render_api(dataset: Dataset, history: Sequence[Event]) -> dict[str, bytes]:
         if timeline := timeline_of.get(key_of(record.id)):
             story = ModelHistory(id=record.id, events=timeline.events)
             files[f"{_HISTORIES}/{file}"] = story.model_dump_json().encode()
-        entries.append(index_entry(record, file, has_history=bool(timeline)).model_dump_json(exclude_defaults=True))
-    content = f'"metadata":{dataset.metadata.model_dump_json()},"models":[{",".join(entries)}]'
-    files[INDEX_FILE] = f'{{"edition":"{edition_of(dataset)}",{content}}}'.encode()
+        entries.append(index_entry(record, file, has_history=bool(timeline)).model_dump(exclude_defaults=True))
+    heading = {"edition": edition_of(dataset), "metadata": dataset.metadata}
+    files[LIST_FILE] = to_json(heading | {"columns": _as_columns(entries)})
+    files[INDEX_FILE] = to_json(heading | {"models": entries})
     return files
+
+
+def _as_columns(entries: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+    """The page's own copy of the index, with a list for each key, which gzip makes a third smaller than rows."""
+    keys = (key for key in IndexEntry.model_fields if key not in _NOT_ON_THE_PAGE)
+    return {key: [entry.get(key) for entry in entries] for key in keys}
 
 
 def _as_texts(records: Sequence[Record]) -> Iterator[tuple[int, bytes]]:

@@ -110,7 +110,7 @@ def test_no_setting_is_hidden_or_survives_clearing(page, site):
     visit(page, site, gpu="4090", quant="int4", users=4, cache_bits=8, gpus=2, context="4k", license="mit", q="phi")
     page.get_by_label("Device").select_option("")
     assert page.get_by_label("Precision").is_visible()
-    assert "applies once you choose a device" in text(page.locator(".tally"))
+    assert "not in use until you choose a device" in text(page.locator(".workload"))
     weights = cell(page, PHI, "weights")
     page.get_by_role("link", name="Clear filters").click()
     assert address(page) == "?gpus=2&context=4k&users=4&quant=int4&cache_bits=8"

@@ -47,7 +47,7 @@ def test_a_plan_says_when_the_gpus_are_too_few_or_too_many_or_the_context_too_lo
     assert "past the 2K tokens" in text(page.locator(".plan .notices"))
     assert page.locator(".command").count() == 0
     show(page, model=DEEPSEEK, gpu="M3 Ultra 512GB", quant="own")
-    assert verdict(page).startswith("It doesn't start therellama.cpp doesn't load fp8 weights. As Q5_K_M it runs")
+    assert verdict(page).startswith("It doesn't start therellama.cpp doesn't load fp8 weights.As Q5_K_M it runs")
     show(page, model=GATED, gpu="H100")
     # 812 GB of weights are 11 times the 76.5 GB that vLLM may use, so two machines of eight.
     assert verdict(page).startswith("16 × H100 SXM for the weights aloneThe repository is gated")

@@ -15,13 +15,13 @@ def long_site(publish):
     models = [
         model(f"p/m{n}", 10**9, license=None if n % 100 else "mit", downloads=9000 - n, **same) for n in range(3150)
     ]
-    return publish(dataset([*models, *(quantised(f"p/copy{n}", "p/m3", 10**9) for n in range(3))]))
+    return publish(dataset([*models, *(quantised(f"press{n}/m3-AWQ", "p/m3", 10**9) for n in range(3))]))
 
 
 def test_many_pages_are_quick_to_reach_by_keyboard_and_stable(page, long_site):
     visit(page, long_site)
     page.get_by_label("Search").focus()
-    for _ in range(14):
+    for _ in range(18):
         if focused(page) != "above Next":
             page.keyboard.press("Tab")
     page.keyboard.press("Enter")
@@ -83,6 +83,17 @@ def test_a_reload_keeps_the_place_in_the_list(page, wide_site):
     page.evaluate("scrollTo(0, 1200)")
     page.reload()
     settle(page)
+    assert (address(page), page.evaluate("scrollY")) == ("?gpu=H100&page=2", 1200)
+
+
+def test_back_keeps_the_place_in_the_list_after_a_reload(page, wide_site):
+    load(page, f"{wide_site}?gpu=H100&page=2")
+    page.evaluate("scrollTo(0, 1200)")
+    page.locator(".models tbody a").nth(20).evaluate("(link) => link.click()")
+    page.reload()
+    settle(page)
+    page.go_back()
+    assert len(listed(page)) == 50
     assert (address(page), page.evaluate("scrollY")) == ("?gpu=H100&page=2", 1200)
 
 

@@ -123,12 +123,14 @@ def test_the_address_takes_a_rate_and_a_cached_share(page, site, shipped):
     assert verdict(page).startswith(f"It takes {sizing.plan.gpus} × H200")
     assert "for 5 requests a second" in verdict(page)
     assert "For 6,000 tokens in (3,000 cached) and 256 out, it keeps up." in verdict(page)
-    assert "--rate 5 --cached-tokens 50%" in page.locator(".plan").text_content()
+    assert "--rate 5 --quant fp8 --input-tokens 6000 --cached-tokens 50%" in page.locator(".plan").text_content()
     show(page, model=LLAMA, **service | {"rate": 500, "gpus": 1})
     assert verdict(page).startswith("No, it is too slow on 1 × H200")
     show(page, model=LLAMA, **service | {"users": 8, "cached_tokens": 7000})
-    assert "rate=300/min, which is ignored" in page.locator("main").text_content()
-    assert "cached_tokens=7000, which is ignored" in page.locator("main").text_content()
+    assert "The rate is not in use" in text(page.locator(".workload"))
+    assert "the prompt has only 6,000" in text(page.locator(".workload"))
+    assert "for 8 users" in verdict(page)
+    assert "--cached-tokens" not in text(page.locator(".plan"))
 
 
 def test_the_speed_chart_is_read_by_keyboard(page, site, shipped):
@@ -269,9 +271,9 @@ def test_past_the_limit_of_a_model_only_a_shorter_context_is_offered(page, site)
 
 
 def test_nothing_is_offered_that_would_not_help(page, site):
-    # One card holds it, and the second is for speed.
-    visit(page, site, model=QWEN, gpu="5090", quant="int4", min_speed=80)
-    assert verdict(page).startswith("It takes 2 × RTX 5090")
+    # One card holds it, and the others are for speed.
+    visit(page, site, model=QWEN, gpu="5090", quant="int4", min_speed=95)
+    assert verdict(page).startswith("It takes 4 × RTX 5090")
     assert offers(page) == []
     # llama.cpp would run it with no weights in RAM.
     show(page, model=QWEN, gpu="H200", quant="published", cache_bits=4)

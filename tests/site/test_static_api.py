@@ -7,7 +7,7 @@ import pytest
 
 from scraper.dataset.read import read_dataset
 from scraper.site import build_site
-from scraper.site.static_api import render_api
+from scraper.site.static_api import LIST_FILE, render_api
 from scripts.benchmark_site import first_view, gzipped_bytes, invent
 from tests.site.samples import CATALOGUE, dataset, estimate, event, model, record, term
 
@@ -103,7 +103,7 @@ def test_a_rebuild_removes_the_files_of_models_that_have_gone_and_no_others(tmp_
 def test_five_thousand_models_take_under_300_kb_before_the_first_rows(tmp_path):
     large = invent(read_dataset(Path(__file__).parents[2] / "data" / "models.json"), 5_000, own_size_share=1)
     build_site(dataset([]), tmp_path)
-    (tmp_path / "api/index.json").write_bytes(render_api(large, [])["api/index.json"])
+    (tmp_path / LIST_FILE).write_bytes(render_api(large, [])[LIST_FILE])
     assert 100_000 < gzipped_bytes(first_view(tmp_path)) < 300_000
 
 

@@ -154,7 +154,7 @@ def test_a_file_is_fetched_only_when_a_view_needs_it(page, site):
 
     page.on("request", note)
     load(page, site)
-    assert sorted(fetched) == ["api/index.json", "gpus.json"]
+    assert sorted(fetched) == ["gpus.json", "list/models.json"]
     show(page, model=PHI)
     assert sorted(fetched[2:])[:2] == [f"api/changes/{PHI}.json", f"api/models/{PHI}.json"]
     assert len([name for name in fetched if name.startswith("plans/")]) == 1
@@ -165,8 +165,8 @@ def test_a_file_is_fetched_only_when_a_view_needs_it(page, site):
 
 def test_the_page_shows_progress_and_does_not_blame_the_browser(page, site, expect):
     held = []
-    page.route("**/api/index.json", lambda route: held.append(route))
-    with page.expect_request("**/api/index.json"):
+    page.route("**/list/models.json", lambda route: held.append(route))
+    with page.expect_request("**/list/models.json"):
         page.goto(site)
     expect(page.get_by_role("status")).to_have_text("Loading the models…")
     expect(page.get_by_role("progressbar")).to_be_visible()
@@ -177,7 +177,7 @@ def test_the_page_shows_progress_and_does_not_blame_the_browser(page, site, expe
 
 def test_a_broken_file_is_named_and_can_be_retried(page, site, expect, complaints):
     whole = page.request.get(f"{site}api/models/{BASE}.json").json()
-    nulls = json.dumps({"metadata": {"schema_version": 1}, "models": [None]})
+    nulls = json.dumps({"metadata": {"schema_version": 1}, "columns": {"id": [None]}})
     replies = {}
 
     def answer(route):
@@ -193,7 +193,7 @@ def test_a_broken_file_is_named_and_can_be_retried(page, site, expect, complaint
             settle(page)
 
     page.route("**/*.json", answer)
-    replies |= {"gpus.json": ["null"], "api/index.json": [None, None, 404, "<html>", nulls]}
+    replies |= {"gpus.json": ["null"], "list/models.json": [None, None, 404, "<html>", nulls]}
     replies |= {
         f"api/changes/{RENAMED}.json": ["{}"],
         "plans/5.json": ['{"edition": "old", "models": {}, "tables": {}}'],
@@ -202,10 +202,10 @@ def test_a_broken_file_is_named_and_can_be_retried(page, site, expect, complaint
     load(page, f"{site}?model={RENAMED}")
     retry_after(
         "gpus.json is not a table of GPUs",
-        "could not be reached for api/index.json",
-        "answered 404 for api/index.json",
-        "api/index.json is not valid JSON",
-        "api/index.json has no model in entry 1",
+        "could not be reached for list/models.json",
+        "answered 404 for list/models.json",
+        "list/models.json is not valid JSON",
+        "list/models.json has no model in entry 1",
         f"api/changes/{RENAMED}.json is not a history",
     )
     expect(page.locator(".history")).to_be_visible()
@@ -222,7 +222,7 @@ def test_a_stalled_download_is_given_up_and_a_retry_keeps_the_focus(browser, sit
     with browser.new_context() as context:
         page, held = context.new_page(), []
         page.clock.install()
-        page.route("**/api/index.json", lambda route: held.append(route))
+        page.route("**/list/models.json", lambda route: held.append(route))
         with page.expect_response("**/gpus.json") as other:
             page.goto(site)
         other.value.finished()

@@ -45,7 +45,7 @@ function run(catalog) {
     return state.model === null ? list : module.modelView(catalog, state.model);
   }
 
-  function render(state) {
+  function render(state, isReturn) {
     const name = state.view ?? (state.model && "model");
     const { values: [module] = [], placeholder } = name ? need("the page", script(`views/${name}-view`)) : {};
     if (placeholder) {
@@ -55,6 +55,7 @@ function run(catalog) {
     }
     const wanted = state.view ?? `model ${state.model ?? ""}`;
     const navigated = shown !== null && wanted !== shown;
+    if (isReturn) arrival = { scrollY: history.state.scrollY };
     keepingFocus(() => {
       if (wanted !== shown) {
         [view, shown] = [open(state, module), wanted];
@@ -68,10 +69,8 @@ function run(catalog) {
     });
     document.getElementById("changes-link").href = href({ view: "changes", model: null });
     model = state.model;
-    if (navigated) {
-      main.querySelector("h1")?.focus({ preventScroll: true });
-      scrollTo(0, 0);
-    }
+    if (navigated) main.querySelector("h1")?.focus({ preventScroll: true });
+    if (navigated || isReturn) scrollTo(0, 0);
     if (arrival === null || main.querySelector(".loading")) return;
     // Other hardware may have been chosen on the model's page, which moves its row.
     const page = arrival.scrollY === undefined && view.pageOf?.(arrival.cameFrom);
@@ -81,9 +80,9 @@ function run(catalog) {
     arrival = null;
   }
 
-  watchState(settleNames.bind(null, catalog), (state) => {
+  watchState(settleNames.bind(null, catalog), (state, isReturn) => {
     try {
-      render(state);
+      render(state, isReturn);
     } catch (error) {
       shown = null;
       showFailure([...(view?.files?.(state) ?? ["a file in plans/"]), INDEX[0]], error);

@@ -5,12 +5,7 @@ import { publisher } from "./format.js";
 import { hubId } from "./search.js";
 import { MAX_COMPARED, PUBLISHED } from "./state.js";
 
-const UNKNOWN = Object.fromEntries(
-  [
-    ...["parameters_billion", "active_parameters_billion", "architecture", "max_seq_length", "weight_bytes"],
-    ...["kv_bytes_per_token", "quantization", "license", "downloads", "created_on"],
-  ].map((key) => [key, null]),
-);
+const LISTS = ["aliases", "overridden", "abilities", "tasks"];
 
 export const collator = new Intl.Collator("en", { numeric: true });
 
@@ -26,15 +21,17 @@ function facet(models, namesOf) {
   return new Map([...found].sort(([a], [b]) => collator.compare(a, b)));
 }
 
-/** An entry of the index with every key present, and each figure's caveats as one list. */
-function toModel(entry, number) {
+/** One model's entry of the index's `columns`, with each figure's caveats as one list. */
+function toModel(columns, number) {
+  const entry = Object.fromEntries(Object.entries(columns).map(([key, values]) => [key, values[number]]));
+  for (const key of LISTS) entry[key] ??= [];
   const caveatsOf = (key) => [key, [entry.caveats?.[key], entry.more_caveats?.[key]].flat().filter(Boolean)];
   const caveats = Object.fromEntries(["parameters", "weights", "cache", "context"].map(caveatsOf));
-  return { ...UNKNOWN, aliases: [], overridden: [], ...entry, caveats, number };
+  return { ...entry, caveats, number };
 }
 
-export function createCatalog({ edition, metadata, models: entries }, hardware) {
-  const models = entries.map(toModel);
+export function createCatalog({ edition, metadata, columns }, hardware) {
+  const models = columns.id.map((_, number) => toModel(columns, number));
   const byId = new Map(models.map((model) => [model.id, model]));
   // The Hub ignores case, and cards spell their base's id freely.
   const byKey = new Map([
@@ -74,11 +71,19 @@ export function ancestors(model, baseOf) {
   return chain;
 }
 
-// The first release had bits alone, which shrank models below any real checkpoint. They now stand for real formats.
 const FORMATS_BY_BITS = new Map([
-  ["4", { server: "int4", mac: "Q4_K_M" }],
-  ["8", { server: "fp8", mac: "Q8_0" }],
+  ["4", { server: "int4", gguf: "Q4_K_M" }],
+  ["8", { server: "fp8", gguf: "Q8_0" }],
 ]);
+
+/** The precision that a word of a search names, if any. For one user at home, a width means a GGUF file. */
+export function precisionOf(catalog, word, { gpu, users, rate }) {
+  const quant = settleQuant(catalog, word);
+  const formats = /^\dbit$/.test(quant) && FORMATS_BY_BITS.get(quant[0]);
+  if (formats) return catalog.gpu(gpu)?.datacenter || users > 1 || rate ? quant : formats.gguf;
+  if (/q\d_k_xl$/.test(word.toLowerCase())) return word.toUpperCase();
+  return Object.values(catalog.hardware.quant_names).includes(quant) ? quant : null;
+}
 
 function settleQuant({ hardware }, quant, bits, gpu, notify) {
   if (quant !== null) {
@@ -88,7 +93,8 @@ function settleQuant({ hardware }, quant, bits, gpu, notify) {
     return key === "best" ? null : (names.get(key) ?? quant);
   }
   if (!bits) return null;
-  const format = FORMATS_BY_BITS.get(bits)?.[gpu?.vendor === "apple" ? "mac" : "server"];
+  // Bits alone would shrink a model below any real checkpoint, so they stand for real formats.
+  const format = FORMATS_BY_BITS.get(bits)?.[gpu?.vendor === "apple" ? "gguf" : "server"];
   notify(`The address has weight_bits=${bits}, which is read as ${format ?? "the weights as published"}.`);
   return format ?? PUBLISHED;
 }

@@ -1,11 +1,11 @@
 // The words of a search that describe a model and need not be in its name, such as `4-bit`, `chat` or `coding`.
 
-// How sure a match is: the model itself is so, or it is only inferred or true of a copy.
+// How sure a match is: the model itself is so, or only a copy of it.
 const [DIRECT, INDIRECT] = [7, 2];
 
 const WORD = /[\p{L}\d]+/gu;
 const WIDTH = /(?<![\w.])(?:(\d{1,2})[ -]?bits?|int(\d))(?![\w.])/g;
-const GGUF_TYPE = /(?<![\w.])i?q(\d)(?:_\w+)?(?![\w.])/g;
+const GGUF_TYPE = /(?<![\w.])(?:ud-)?i?q(\d)(?:_\w*)?(?![\w.])/g;
 const WIDTH_IN_FORMAT = /(?<![a-z])(?:int|i?q|tq|(?:nv|mx)?fp|b?f|w)(\d{1,2})|^(\d)-bit/i;
 const widthOf = (format) => Number(WIDTH_IN_FORMAT.exec(format)?.slice(1).find(Boolean));
 
@@ -30,32 +30,24 @@ const hasWidth = (bits) => (model) => {
   return hasGgufWidth(bits)(model) || (model.copy_formats?.map(widthOf).includes(bits) ? INDIRECT : 0);
 };
 
+export const allowsCommerce = (use) => use === "yes" || use === "conditional";
+
 const nameOf = (model) => model.id.slice(model.id.indexOf("/") + 1);
-const named = (pattern) => (model) => (pattern.test(nameOf(model)) ? DIRECT : 0);
 const holds = (test) => (model) => (test(model) ? DIRECT : 0);
+const can = (ability) => holds((model) => model.abilities.includes(ability));
 
-const isNamedChat = named(/chat|instruct|think|reason|(?<![a-z])(?:it|sft|dpo|r1)(?![a-z])/i);
-const isNamedBase = named(/(?<![a-z])base(?![a-z])/i);
-const hasSibling = (model, find, endings) =>
-  endings.some((ending) => find(`${model.quantized_from ?? model.id}-${ending}`));
-
-// A publisher marks only one of a pair: beside `X-Base`, `X` is the chat model, and beside `X-Instruct` it is the base.
-const isBase = (model, find) =>
-  isNamedBase(model) || (hasSibling(model, find, ["instruct", "it", "chat"]) ? INDIRECT : 0);
-
-function isChat(model, find) {
-  // Some base models ship a chat template too.
-  const seemsSo = hasSibling(model, find, ["base", "pt"]) || (model.conversational && !isBase(model, find));
-  return isNamedChat(model) || (seemsSo ? INDIRECT : 0);
-}
-
+const WORDS_FOR_TASKS = {
+  chat: ["chat", "chatbot", "assistant", "instruct", "instruction", "conversational"],
+  coding: ["coding", "code", "programming"],
+  vision: ["vision", "multimodal", "vlm", "image", "images"],
+  tools: ["tools", "tool", "agent", "agents", "agentic"],
+  reasoning: ["reasoning", "reasoner", "thinking"],
+};
 const KINDS = [
-  [["chat", "chatbot", "assistant", "instruct", "instruction", "conversational"], isChat],
-  [["base", "pretrained"], isBase],
-  [["code", "coder", "coding", "programming"], named(/(?<!en|de)cod(?:e|ing)|devstral/i)],
-  [["reasoning", "reasoner", "thinking"], named(/think|reason|qwq|magistral|(?<![a-z])r1(?!\d)/i)],
-  [["vision", "multimodal", "vlm", "image"], named(/vision|omni|llava|pixtral|vlm?(?![a-z])|\dv(?![a-z\d])/i)],
-  [["math", "maths", "mathematics"], named(/math|prover/i)],
+  ...Object.entries(WORDS_FOR_TASKS).map(([task, words]) => [words, holds((model) => model.tasks.includes(task))]),
+  [["base", "pretrained"], can("base")],
+  [["coder"], can("code")],
+  [["commercial", "commercially"], holds((model) => allowsCommerce(model.commercial_use))],
   [["moe"], holds((model) => model.architecture === "moe")],
   [["dense"], holds((model) => model.architecture === "dense")],
   [["hybrid"], holds((model) => model.recurrent_layers === "some")],
@@ -71,19 +63,22 @@ const hasFormat = (format) => (model) => {
 
 /**
  * A query in lower case as the `descriptions` in it and the `rest`. Each description has its `text`, and
- * `score(model, find)`, which is 0 for a model that is not known to be so.
+ * `score(model)`, which is 0 for a model that is not known to be so. It may name a `task` or a `precision`.
  */
 export function takeDescriptions(query) {
   const descriptions = [];
-  const take = (text, score) => {
-    descriptions.push({ text, score });
+  const take = (text, score, meaning) => {
+    descriptions.push({ text, score, ...meaning });
     return " ";
   };
+  const taskOf = (word) => Object.keys(WORDS_FOR_TASKS).find((task) => WORDS_FOR_TASKS[task].includes(word));
   // What a model is for comes before its precision, which is the one to give up if no model has both.
   const rest = query
-    .replace(WORD, (word) => (KIND_BY_WORD.has(word) ? take(word, KIND_BY_WORD.get(word)) : word))
-    .replace(WORD, (word) => (FORMATS.test(word) ? take(word, hasFormat(word)) : word))
-    .replace(WIDTH, (text, spelt, inFormat) => take(text, hasWidth(Number(spelt ?? inFormat))))
-    .replace(GGUF_TYPE, (text, bits) => take(text, hasGgufWidth(Number(bits))));
+    .replace(WORD, (word) =>
+      KIND_BY_WORD.has(word) ? take(word, KIND_BY_WORD.get(word), { task: taskOf(word) }) : word,
+    )
+    .replace(WORD, (word) => (FORMATS.test(word) ? take(word, hasFormat(word), { precision: word }) : word))
+    .replace(WIDTH, (text, spelt, inFormat) => take(text, hasWidth(Number(spelt ?? inFormat)), { precision: text }))
+    .replace(GGUF_TYPE, (text, bits) => take(text, hasGgufWidth(Number(bits)), { precision: text }));
   return { descriptions, rest };
 }

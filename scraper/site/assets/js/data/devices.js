@@ -27,6 +27,9 @@ export function readCards(catalog, text) {
   );
 }
 
+/** Whether a number of GPUs applies, as it doesn't to different cards or to the CPU. */
+export const isCountable = (catalog, { gpu }) => gpu === null || readCards(catalog, gpu).length === 1;
+
 /** The hardware's keys, with each card under its own name, like cards as a number, and no figure that is not used. */
 export function settleDevice(catalog, state, notify) {
   const { gpu: text, gpus } = state;

@@ -8,11 +8,11 @@ const isObject = (value) => typeof value === "object" && value !== null;
 const pathOf = (model) => (model.file ?? `${model.id}.json`).split("/").map(encodeURIComponent).join("/");
 
 export const INDEX = [
-  "api/index.json",
+  "list/models.json",
   (index) => {
-    const isIndex = index?.metadata?.schema_version === SCHEMA_VERSION && Array.isArray(index.models);
+    const isIndex = index?.metadata?.schema_version === SCHEMA_VERSION && Array.isArray(index.columns?.id);
     demand(isIndex, `is not an index of schema version ${SCHEMA_VERSION}`);
-    const broken = index.models.findIndex((model) => typeof model?.id !== "string");
+    const broken = index.columns.id.findIndex((id) => typeof id !== "string");
     demand(broken < 0, `has no model in entry ${broken + 1}`);
     return index;
   },
@@ -58,6 +58,14 @@ export const historyFile = (model) => [
   (history) => {
     demand(history?.events?.every?.(isObject), "is not a history");
     return history.events;
+  },
+];
+
+export const ORIGINALS = [
+  "list/originals.json",
+  ({ originals }) => {
+    demand(isObject(originals), "is not a table of copies");
+    return new Map(Object.entries(originals));
   },
 ];
 

@@ -14,6 +14,8 @@ export const compact = known(numbers({ notation: "compact", maximumSignificantDi
 export const percent = (share) => (share > 0 && share < 0.001 ? "<0.1%" : `${(share * 100).toFixed(1)}%`);
 export const plural = (count, noun, nouns = `${noun}s`) => `${integer(count)} ${count === 1 ? noun : nouns}`;
 
+export const sentenceCase = (text) => text.replace(/^./, (first) => first.toUpperCase());
+
 export const billions = known((size) => {
   if (size >= 1000) return `${twoDecimals(size / 1000)}T`;
   if (size >= 10) return `${oneDecimal(size)}B`;
@@ -67,9 +69,6 @@ export const dollars = known((amount) => {
   if (amount < 0.1) return `$${twoDigits(amount)}`;
   return `$${amount < 100 ? cents(amount) : integer(amount)}`;
 });
-
-/** A record's message without its advice to whoever runs the refresh or the command line. */
-export const forVisitors = (text) => text.replace(/[;,] [^;]*HF_TOKEN.*/s, ".").replace(/(?<=\. )[^.]* --[a-z].*/s, "");
 
 export const experts = ({ moe_top_k: used, moe_num_experts: all }) =>
   all ? `${integer(used) ?? UNKNOWN} of ${integer(all)}` : null;

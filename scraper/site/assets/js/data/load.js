@@ -106,7 +106,7 @@ export const failure = (text, retry) =>
     html("button", { class: "button", "data-key": "retry", on: { click: retry } }, "Try again"),
   );
 
-export const OUTDATED = "is from another build of the site than api/index.json";
+export const OUTDATED = "is from another build of the site than list/models.json";
 
 /**
  * `{values}` once every `[file, read]` is here, where `read` checks the JSON and gives its value.

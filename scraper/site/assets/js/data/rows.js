@@ -1,9 +1,12 @@
 // The choice of the list's rows: filter, fit, sort and fold.
 
-import { ancestors, collator, licences } from "./catalog.js";
+import { ancestors, collator, licences, precisionOf } from "./catalog.js";
+import { allowsCommerce } from "./descriptions.js";
+import { hasDevice } from "./devices.js";
 import { instant, publisher, tokens } from "./format.js";
-import { search } from "./search.js";
+import { meaningOf, search } from "./search.js";
 import { readContext } from "./units.js";
+import { contextFor } from "./workload.js";
 
 /** The context that a model is known to support, or null. */
 export const contextLimit = (model) => model.max_seq_length || model.stated_context || null;
@@ -16,6 +19,7 @@ export const MISSES = {
   unloadable: [() => "No engine starts it here", "that no engine starts here"],
   unpublished: [() => "Not offered at this precision", "not offered at this precision"],
   no_download: [() => "No known download fits", "with no known download that fits"],
+  blind: [() => "Its files here take no images", "whose files here take no images"],
   unknown: [() => "Memory unknown", "of unknown memory"],
   unknown_context: [() => "Context unknown", "of unknown context"],
 };
@@ -26,9 +30,13 @@ function anyOf(wanted) {
 }
 
 /** The filters in force, each as `[what it needs to know, that value of a model, whether a known value passes]`. */
-function activeFilters({ publisher: publishers, license, kind, min, max, since }) {
+function activeFilters({ publisher: publishers, license, kind, min, max, since, task, commercial }) {
+  const [key, fact] = task === "vision" ? ["input_modalities", "kind of input"] : ["tool_calling", "chat format"];
   const licencesOrNull = (model) => (licences(model).length > 0 ? licences(model) : null);
+  const tasksOrNull = (model) => (model[key] === null && !model.tasks.includes(task) ? null : model.tasks);
   return [
+    task !== null && [fact, tasksOrNull, (tasks) => tasks.includes(task)],
+    commercial !== null && ["commercial use", (model) => model.commercial_use, allowsCommerce],
     publishers.length > 0 && ["publisher", (model) => [publisher(model)], anyOf(publishers)],
     license.length > 0 && ["licence", licencesOrNull, anyOf(license)],
     kind !== null && ["architecture", (model) => model.architecture, (value) => value === kind],
@@ -42,11 +50,12 @@ function activeFilters({ publisher: publishers, license, kind, min, max, since }
 }
 
 /**
- * The `rows` that no filter rules out, each as `{model, score, lacks}`, and the words that the search `ignored`.
+ * The `rows` that no filter rules out, each as `{model, score, lacks}`, and what else `search` says.
  * `lacks` names the first value that a filter asks for and the model doesn't have.
  */
-export function filterRows(catalog, state) {
-  const { scores = null, ignored = [] } = state.q === null ? {} : search(catalog, state.q);
+export function filterRows(catalog, state, originals) {
+  const options = { originals, isPlanned: hasDevice(state) };
+  const { scores = null, ...searched } = state.q === null ? {} : search(catalog, state.q, options);
   const filters = activeFilters(state);
   const rows = catalog.models
     .filter((model) => scores?.has(model) ?? true)
@@ -56,14 +65,28 @@ export function filterRows(catalog, state) {
       score: scores?.get(model) ?? 1,
       lacks: filters.find(([, valueOf]) => valueOf(model) === null)?.[0],
     }));
-  return { rows, ignored };
+  return { rows, ...searched };
 }
 
-/** Without a device, all that a workload asks of a model is its context. */
-export function contextJudge({ context }) {
+/** The `task`, the `context` and the `quant` to plan the list for, and whether the search gives that precision. */
+export function impliedByFilters(catalog, state) {
+  const { task, precisions } = meaningOf(state.q ?? "");
+  const quant = precisions.map((word) => precisionOf(catalog, word, state)).find(Boolean);
+  const tasked = { ...state, task: state.task ?? task };
+  return {
+    task: tasked.task,
+    context: contextFor(tasked),
+    quant: quant ?? state.quant,
+    isQuantSearched: Boolean(quant),
+  };
+}
+
+/** Without a device, all that a workload asks of a model is its context. A task's own leaves out no unknown one. */
+export function contextJudge({ context, isContextImplied }) {
   return (model) => {
     if (context === null || contextLimit(model) >= readContext(context, model.max_seq_length)) return {};
-    return { miss: contextLimit(model) === null ? "unknown_context" : "short" };
+    if (contextLimit(model) === null) return isContextImplied ? {} : { miss: "unknown_context" };
+    return { miss: "short" };
   };
 }
 

@@ -5,7 +5,8 @@ import { name } from "./format.js";
 import { readBillions } from "./units.js";
 
 const HUB_ADDRESS = /^(?:https?:\/\/)?(?:www\.)?(?:huggingface\.co|hf\.co)\/([^/\s]+\/[^/\s?#:]+)/i;
-const OLLAMA_ENDING = /(?<=:|:.*-)(?:latest|i?q\d\w*|fp16)$/i;
+const TAG = /(?<=:|:.*-)(?:latest|(?:ud-)?i?q\d\w*|b?fp?16)$/i;
+const GGUF_FILE = /(?<=[-._/])(?:(?:ud-)?i?q\d\w*|b?f16)(?=(?:-\d+-of-\d+)?\.gguf(?:$|\?))/i;
 // A size such as `70b`, a version such as `3.1`, or a word.
 const TOKEN = /\d+(?:\.\d+)?(?:[bmkt](?![a-z]))?|\p{L}+/gu;
 const SIZE = /\d[bmt]$/;
@@ -13,6 +14,22 @@ const FILLER = /(?<!\S)(?:models?|llms?|for|the|with|and|in|at|of)(?!\S)/g;
 const SIZE_TOLERANCE = 0.1;
 
 export const hubId = (text) => HUB_ADDRESS.exec(text.trim())?.[1] ?? null;
+
+/** The repository that `query` names by its id or address, in lower case. Null if it is not one. */
+export const repositoryIn = (query) =>
+  (hubId(query) ?? /^[\w.-]+\/[\w.-]+(?=$|:)/.exec(query.trim())?.[0])?.toLowerCase() ?? null;
+
+const withoutTag = (query) => (hubId(query) ?? query.trim().replace(TAG, "")).toLowerCase();
+
+/** The `task` that a search names, and the words in it that may be `precisions`, the most exact first. */
+export function meaningOf(query) {
+  const { descriptions } = takeDescriptions(withoutTag(query));
+  const ending = (TAG.exec(query.trim()) ?? GGUF_FILE.exec(query))?.[0];
+  return {
+    task: repositoryIn(query) ? null : (descriptions.find(({ task }) => task)?.task ?? null),
+    precisions: [ending, ...descriptions.map(({ precision }) => precision).reverse()].filter(Boolean),
+  };
+}
 
 const tokens = (text) => text.toLowerCase().match(TOKEN) ?? [];
 
@@ -51,18 +68,18 @@ function nameMatcher(words) {
       if (one === 0) return 0;
       score += one;
     }
-    // Then words in their order, and last the name with the least besides.
+    // Then words in their order, and last a name that has nothing besides.
     const { own, phrase } = prepare(model);
-    return score + 2 * pairs.filter((pair) => phrase.includes(pair)).length + 1 / (1 + own.length);
+    const isWhole = own.join("") === words.join("");
+    return score + 2 * pairs.filter((pair) => phrase.includes(pair)).length + (isWhole ? 2 : 1);
   };
 }
 
 /**
- * `scores` has each model that matches `query`, with more for a better match. A description that none of the named
+ * `scores` has each model that matches `typed`, with more for a better match. A description that none of the named
  * models is known to meet is `ignored`, so that `qwen3 coder 4bit` still finds the model to quantise.
  */
-export function search({ models, find }, query) {
-  const typed = (hubId(query) ?? query.trim().replace(OLLAMA_ENDING, "")).toLowerCase();
+function searchWords(models, typed, isPlanned) {
   const { descriptions, rest } = takeDescriptions(typed);
   const words = tokens(rest.replace(FILLER, " "));
   const isLiteral = words.length === 0 && descriptions.length === 0;
@@ -73,16 +90,28 @@ export function search({ models, find }, query) {
   const named = found.filter(([model]) => sizes.every((size) => prepare(model).all.includes(size)));
   if (named.length > 0 && sizes.length < words.length) found = named;
   const ignored = [];
-  for (const [index, { text, score }] of descriptions.entries()) {
+  for (const [index, { text, score, precision }] of descriptions.entries()) {
     const narrowed = found.flatMap(([model, sum]) => {
-      // The very word in the name counts for more than its meaning.
-      const one = score(model, find) + (prepare(model).phrase.includes(` ${tokens(text).join(" ")} `) ? 3 : 0);
-      return one > 0 ? [[model, sum + one]] : [];
+      const isInName = prepare(model).phrase.includes(` ${tokens(text).join(" ")} `);
+      const one = score(model) + (isInName ? 3 : 0);
+      // No match is better than another without a name to look for, or for a precision that each is planned at.
+      const isRanked = words.length > 0 && !(precision && isPlanned);
+      return one > 0 ? [[model, isRanked ? sum + one : sum]] : [];
     });
     const isAllThatWasAsked = words.length === 0 && index === 0;
     if (narrowed.length > 0 || isAllThatWasAsked) found = narrowed;
     else if (found.length > 0) ignored.push(text);
   }
-  const meant = find(query.trim());
-  return { scores: new Map(meant ? [...found, [meant, Infinity]] : found), ignored: meant ? [] : ignored };
+  return { scores: new Map(found), ignored };
+}
+
+/** As `searchWords`. A copy that has no record finds its `original`, which `originals` has by the copy's id. */
+export function search({ models, find }, query, { originals, isPlanned }) {
+  const [found, repository] = [searchWords(models, withoutTag(query), isPlanned), repositoryIn(query)];
+  const meant = find(repository ?? query.trim());
+  if (meant) return { scores: found.scores.set(meant, Infinity), ignored: [] };
+  const original = find(originals?.get(repository));
+  if (original) return { scores: new Map([[original, Infinity]]), ignored: [], original };
+  if (found.scores.size > 0 || !repository) return found;
+  return { ...searchWords(models, name({ id: repository }), isPlanned), isByName: true };
 }

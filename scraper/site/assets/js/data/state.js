@@ -1,5 +1,6 @@
 // The page's whole state lives in the query string. A value that makes no sense there is set aside with a notice.
 
+import { LAUNCHERS, TASKS } from "./constants.js";
 import * as units from "./units.js";
 
 export const MAX_COMPARED = 4;
@@ -67,7 +68,10 @@ const FIELDS = {
   users: { ...whole(2 ** 16), usual: 1 },
   quant: text,
   cache_bits: { ...oneOf(...CACHE_BITS), usual: 16 },
+  launcher: { ...oneOf(...LAUNCHERS), usual: "shell" },
   q: text,
+  task: oneOf(...TASKS),
+  commercial: oneOf("yes"),
   kind: oneOf("dense", "moe"),
   min: size,
   max: size,
@@ -80,7 +84,7 @@ const FIELDS = {
 };
 const LISTS = ["publisher", "license", "compare"];
 // Every other key changes which rows the list has, or their order.
-const KEEP_THE_PAGE = ["model", "view", "change", "compare", "page"];
+const KEEP_THE_PAGE = ["model", "view", "change", "compare", "page", "launcher"];
 // Keys of the first release, and the key that each one now sets.
 const FORMER = { batch: "users", min_context: "context" };
 
@@ -109,13 +113,6 @@ export function stateOf(query) {
     const value = read(former, key);
     if (units.readTokens(String(value)) > units.readTokens(String(state[key]))) state[key] = value;
   }
-  const ignore = (key, reason) => {
-    notices.push(`The address has ${key}=${query.get(key)}, which is ignored. ${reason}`);
-    state[key] = null;
-  };
-  if (state.rate && state.users > 1) ignore("rate", "Give a rate or the users, not both.");
-  if (state.cached_tokens && units.readCached(state.cached_tokens, 0) > (state.input_tokens ?? 0))
-    ignore("cached_tokens", "Give a prompt of at least so many tokens, or a share such as 90%.");
   for (const key of LISTS) state[key] = query.getAll(key).filter((value) => value.trim());
   return settle({ ...state, notices }, query.get("weight_bits"));
 }
@@ -135,9 +132,9 @@ export function href(changes) {
   return address({ ...shown, ...(movesRows && { page: 1 }), ...changes });
 }
 
-function refresh() {
+function refresh(isReturn = false) {
   shown = stateOf(new URLSearchParams(location.search));
-  render(shown);
+  render(shown, isReturn);
 }
 
 /** Draw the page again, when something other than the state has changed. */
@@ -180,14 +177,13 @@ export function toggle(key, value) {
   update({ [key]: values.includes(value) ? values.filter((v) => v !== value) : [...values, value] });
 }
 
-/** Call `listener` with the state now and whenever it changes. `settleNames` gives each name its own spelling. */
+/**
+ * Call `listener(state, isReturn)` now and whenever the state changes. A return is to a history entry that has a
+ * scroll position. `settleNames` gives each name its own spelling.
+ */
 export function watchState(settleNames, listener) {
   [settle, render] = [settleNames, listener];
-  addEventListener("popstate", () => {
-    const place = history.state?.scrollY;
-    refresh();
-    if (place !== undefined) scrollTo(0, place);
-  });
+  addEventListener("popstate", () => refresh(history.state?.scrollY !== undefined));
   addEventListener("click", (event) => {
     const link = event.target.closest("a[data-route]");
     if (!link || event.button || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;

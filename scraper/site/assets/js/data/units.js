@@ -1,5 +1,7 @@
 // Numbers as people type them, after scraper/common/quantities.py. Each reader gives null for anything else.
 
+import { HOURS_IN_A_MONTH } from "./constants.js";
+
 const QUANTITY = /^([1-9]\d{0,2}(?:[,_]\d{3})+(?:\.\d+)?|\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?(\D*)$/;
 
 /** `units` has the factor of each unit, in lower case and without spaces. A bare number needs none. */
@@ -71,7 +73,7 @@ const PERIODS = {
   ...worth(3600, "h", "hr", "hour", "hours"),
   ...worth(24 * 3600, "d", "day", "days"),
   week: 7 * 24 * 3600,
-  month: 730 * 3600,
+  month: HOURS_IN_A_MONTH * 3600,
 };
 const RATE = /^(.+?)(?:req|requests?)?(?:[rq]ps|(?:\/|per)([\d.]*)([a-z]+))?$/;
 

@@ -96,7 +96,7 @@ function typed(key, value) {
 const stuck = new Set();
 addEventListener("click", ({ target }) => target.closest("a[data-route]") && stuck.clear(), { capture: true });
 
-/** A form that writes its controls to the state, together with `alsoChange(key)`, and shows the state on `sync`. */
+/** A form that writes its controls to the state, with `alsoChange(key, value)`, and shows the state on `sync`. */
 export function stateForm(attributes, children, alsoChange = () => ({})) {
   const problem = html("p", { class: "problem", role: "alert" });
   const controls = () => [...element.querySelectorAll("[name]")];
@@ -121,7 +121,7 @@ export function stateForm(attributes, children, alsoChange = () => ({})) {
     const { value, hint } = parse(target.name, target.type === "checkbox" && !target.checked ? "" : target.value);
     stuck.delete(target);
     if (hint) stuck.add(target);
-    const changes = { ...alsoChange(target.name), [target.name]: hint ? defaultOf(target.name) : value };
+    const changes = { ...alsoChange(target.name, value), [target.name]: hint ? defaultOf(target.name) : value };
     update(changes, isTyped(target) ? target.name : null);
     complain();
   }

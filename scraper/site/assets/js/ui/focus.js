@@ -28,6 +28,8 @@ export function keepingFocus(redraw) {
   const [before, byKeyboard] = [[...main.querySelectorAll(CONTROLS)], focused.matches(":focus-visible")];
   redraw();
   const survivor = survivorOf(focused);
+  // Focusing a date field again would restart the part that is being typed.
+  if (survivor === document.activeElement) return;
   if (survivor) survivor.focus({ preventScroll: true });
   else successorOf(focused, before)?.focus({ preventScroll: !byKeyboard });
 }

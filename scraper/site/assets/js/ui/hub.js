@@ -1,6 +1,7 @@
 // Links to the Hub. An address in a record is untrusted: only a web address becomes a link.
 
 import { html, printable } from "./dom.js";
+import { wrappable } from "./parts.js";
 
 export function pageUrl(model) {
   try {
@@ -25,5 +26,5 @@ export const hubLink = (url, text, className = "") =>
 export function repositoryLink(record, id) {
   const page = pageUrl(record);
   const path = id.split("/").map((segment) => encodeURIComponent(printable(segment)));
-  return page ? hubLink(`${new URL(page).origin}/${path.join("/")}`, id) : id;
+  return page ? hubLink(`${new URL(page).origin}/${path.join("/")}`, wrappable(id)) : id;
 }

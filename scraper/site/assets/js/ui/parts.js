@@ -9,9 +9,12 @@ import { href } from "../data/state.js";
 export const route = (changes, attributes, ...children) =>
   html("a", { href: href(changes), "data-route": true, ...attributes }, children);
 
+/** A name that may wrap after each of its parts, which a browser would not do before a digit. */
+export const wrappable = (text) => text.split(/(?<=[-_/])/).map((part, index) => [index > 0 && html("wbr"), part]);
+
 export const qualifiedName = (model) => [
-  publisher(model) && html("span", { class: "publisher" }, `${publisher(model)}/`),
-  name(model),
+  publisher(model) && html("span", { class: "publisher" }, wrappable(`${publisher(model)}/`)),
+  wrappable(name(model)),
 ];
 
 export const modelLink = (model, changes = {}) =>
@@ -72,6 +75,23 @@ export const badges = (model) => [
   model.gated && badge("gated", "", "The Hub asks for an access grant"),
 ];
 
+const COMMERCIAL_USE = {
+  yes: "commercial",
+  conditional: "commercial with conditions",
+  no: "non-commercial",
+};
+
+/** What a model is known to do, and what its licence allows. Some weights have fewer `abilities` than their model. */
+export function abilityMarks(model, abilities = model.abilities) {
+  const use = model.commercial_use;
+  const words = [...abilities.map((word) => (word === "base" ? "base model" : word)), COMMERCIAL_USE[use]];
+  const mark = (word, index) => [
+    index > 0 && " · ",
+    html("span", { class: word === COMMERCIAL_USE.no && "shortfall" }, word),
+  ];
+  return words.some(Boolean) && html("small", { class: "abilities" }, words.filter(Boolean).map(mark));
+}
+
 const RECURRENT = {
   some: ["hybrid", "Some of its layers keep a state of fixed size in place of a KV cache"],
   all: ["recurrent", "Its layers keep a state of fixed size, and no KV cache"],
@@ -94,6 +114,8 @@ const CAVEATS = new Map([
   ["tight", "Little is spare, and the engine may take more than planned"],
   ["raised limit", "It needs more memory than the GPU gets by default"],
   ["too slow", "It misses a target"],
+  ["may miss", "It meets your targets as expected, but not at the slow end of the range"],
+  ["speed unknown", "Too little is known of the device to check the targets or the rate"],
   ["typical", "From a typical rental price, which may be far from yours"],
 ]);
 

@@ -5,9 +5,10 @@ import { fill, html } from "./dom.js";
 /** It opens the system's share sheet or copies the address. Where neither is allowed, it shows the address. */
 export function shareButton() {
   const outcome = html("span", { role: "status" });
+  let url = null;
 
   async function click() {
-    const url = location.href;
+    url = location.href;
     fill(outcome);
     try {
       if (navigator.share) return await navigator.share({ title: document.title, url });
@@ -22,5 +23,9 @@ export function shareButton() {
     }
   }
 
-  return html("span", { class: "share" }, html("button", { class: "button", on: { click } }, "Share"), outcome);
+  return {
+    element: html("span", { class: "share" }, html("button", { class: "button", on: { click } }, "Share"), outcome),
+    /** What it said holds only for the address that was shared. */
+    sync: () => url === location.href || fill(outcome),
+  };
 }

@@ -5,7 +5,7 @@ import { fill, html } from "./dom.js";
 import { keepingFocus, keyed } from "./focus.js";
 import { billions, integer } from "../data/format.js";
 import { pager } from "./pager.js";
-import { badges, modelLink, totalSize } from "./parts.js";
+import { abilityMarks, badges, modelLink, totalSize } from "./parts.js";
 import { MAX_COMPARED, toggle, update } from "../data/state.js";
 
 const PAGE_ROWS = 50;
@@ -80,7 +80,7 @@ export function modelTable() {
     return index < 0 ? null : Math.floor(index / PAGE_ROWS) + 1;
   }
 
-  function nameCell({ model, copies }, { linkChanges }, redraw) {
+  function nameCell({ model, copies, abilities }, { linkChanges }, redraw) {
     const click = () => {
       if (!expanded.delete(model)) expanded.add(model);
       keepingFocus(redraw);
@@ -102,6 +102,7 @@ export function modelTable() {
         badges(model),
         copies.length > 0 && html("button", fold, `${integer(copies.length)} quantised`),
       ),
+      abilityMarks(model, abilities),
     );
   }
 

@@ -1,22 +1,16 @@
 // Which plan to show for one model, and what a person should know before acting on it.
 
-import { forVisitors, gibibytes, integer, tokens } from "../data/format.js";
-import { asAsked, choose } from "../plan/choose.js";
+import { gibibytes, integer, tokens } from "../data/format.js";
+import { forVisitors } from "../data/messages.js";
+import { asAsked, choose, quantOf } from "../plan/choose.js";
+import { ENGINE_FACTS } from "../plan/constants.js";
+import { ollamaWarnings } from "../plan/engines/llama_cpp/ollama.js";
 import { pathToMake, weightsId } from "../plan/engines/shell.js";
-import { GIB } from "../plan/numbers.js";
+import { GIB, sortedBy } from "../plan/numbers.js";
 import { loadsFloat32 } from "../plan/profile.js";
 import { lengthsOf, withHardware } from "../plan/request.js";
 import { sentence } from "../plan/sentences.js";
 import { contextLimit } from "../data/rows.js";
-
-/**
- * @typedef {object} Question What is asked about one model. The views pass it on as `question`.
- * @property {object} model Its row in the index.
- * @property {object} record Its whole record.
- * @property {?object} menu Its choices of weights. Null if it can't be sized.
- * @property {object} state What the page's address says.
- * @property {object} request The hardware and workload in that state, as the planner takes them.
- */
 
 export const lengthsFor = ({ model, request }) => lengthsOf(request, model.max_seq_length);
 
@@ -36,6 +30,38 @@ export function planFor({ menu, request }) {
   const more = isShort && choose(menu, withHardware(request, { count: null }));
   const attempt = more?.best ? more : asked;
   return { attempt, choice: attempt?.choice, best: attempt?.best, exceeds: attempt !== asked };
+}
+
+export const canLaunch = (launcher, { engine }) => ENGINE_FACTS[engine].launchers.includes(launcher);
+
+export const isSameWeights = (one, other) => one.label === other.label && one.stored_bytes === other.stored_bytes;
+
+/** llama.cpp takes some checkpoints to mean their GGUF files, so the menu is cut down to these very weights. */
+export function attemptWith({ menu, request }, choice) {
+  const alone = { ...menu, choices: menu.choices.filter((other) => isSameWeights(choice, other)) };
+  const launcher = canLaunch(request.launcher, choice) ? request.launcher : "shell";
+  return choose(alone, { ...request, launcher, quant: quantOf(choice) });
+}
+
+/** Largest first. Weights that nobody publishes are left out where they would be no narrower than the model's own. */
+export function distinctChoices({ choices }) {
+  const own = choices.find((choice) => choice.quant === null);
+  const isOffered = (choice) =>
+    choice === own ||
+    choice.bits !== null ||
+    choice.source === "variant" ||
+    choice.stored_bytes < 0.9 * own.stored_bytes;
+  const offered = [own, ...choices.filter(isOffered)];
+  const isFirst = (choice, index) => offered.findIndex((other) => isSameWeights(other, choice)) === index;
+  return sortedBy(offered.filter(isFirst), (choice) => [-choice.stored_bytes]);
+}
+
+/** The largest weights below `choice` that fit, and published ones first. Undefined if none do. */
+export function smallerThatFits(question, choice) {
+  const smaller = distinctChoices(question.menu).filter((each) => each.stored_bytes < choice.stored_bytes);
+  return sortedBy(smaller, (each) => [each.must_be_made])
+    .map((each) => attemptWith(question, each))
+    .find(({ best, request }) => best?.gpus <= (request.hardware.count ?? 1));
 }
 
 /** Why a model's memory can't be worked out. Null if it can. */
@@ -89,6 +115,7 @@ export function planWarnings({ model }, { attempt: { engine }, choice, best }) {
     choice.must_be_made &&
       sentence("must_be_made", { path: pathToMake(model.id, choice) + (FACTS.loads_gguf ? ".gguf" : "") }),
     choice.file && !/\.gguf$/i.test(choice.file) && sentence("cut_into_parts"),
+    ...(best.request.launcher === "ollama" ? ollamaWarnings(model, choice, best) : []),
     !best.isSafe &&
       `The fit is tight: ${gibibytes(best.usage.spare)} of a GPU is spare, and the engine may take more than planned. A shorter context or smaller weights would be safer.`,
     host.isHost &&

@@ -58,14 +58,14 @@ const RECOMMENDED = { key: "recommended", label: "Recommended", shared: true, va
 
 /**
  * A function from the state to the `columns`, those that are `sortable`, and the rows' `order`.
- * With hardware, it also takes the columns of the plans.
+ * With hardware, it also takes the columns of the plans. `hasBestMatch` says that a search prefers some of its rows.
  */
 export function columnChooser({ models }) {
   const isWorthShowing = ({ value }) =>
     models.filter((model) => value({ model }) !== null).length >= LEAST_KNOWN * models.length;
   const sparse = [...SIZES.slice(1), CONTEXT, CACHE, ...REPOSITORY].filter((column) => !isWorthShowing(column));
 
-  return (state, planned) => {
+  return (state, planned, hasBestMatch) => {
     const key = state.sort?.replace(/^-/, "");
     const all = [
       NAME,
@@ -76,7 +76,7 @@ export function columnChooser({ models }) {
     const sortable = all.filter((column) => !sparse.includes(column) || column.key === key);
     const chosen = sortable.find((column) => column.key === key);
     const unsearched = planned ? RECOMMENDED : TOTAL;
-    const usual = state.q === null ? unsearched : { key: null, value: (row) => row.score };
+    const usual = hasBestMatch ? { key: null, value: (row) => row.score } : unsearched;
     const yielding = planned ? YIELD_TO_A_PLAN.slice(0, planned.length - 1) : [];
     return {
       sortable,

@@ -4,9 +4,10 @@ import { contextWarning, isPastLimit, lengthsFor, planFor, whyUnknown } from "./
 import { announce } from "../ui/announce.js";
 import { breakdownBar, breakdownLegend } from "./breakdown.js";
 import { fill, html } from "../ui/dom.js";
-import { repositoryFacts, shapeFacts } from "./facts.js";
+import { recordWarnings, repositoryFacts, shapeFacts } from "./facts.js";
 import { planFileOf, recordFile } from "../data/files.js";
 import * as format from "../data/format.js";
+import { forVisitors } from "../data/messages.js";
 import { need } from "../data/load.js";
 import { memoryPlot } from "./memory-plot.js";
 import { whyMissing } from "./missing.js";
@@ -16,6 +17,8 @@ import { backLink, badge, badges, caution, figure, modelLink, note, orUnknown } 
 import { cacheBytes, costOf } from "../plan/describe.js";
 import { hasRequestTokens } from "../plan/request.js";
 import { readPlans } from "../data/plans.js";
+import { hostedCost, perMonth } from "./money.js";
+import { questionFor } from "./question.js";
 import { seriesKey } from "../ui/plot.js";
 import { MISSES, contextLimit } from "../data/rows.js";
 import { shareButton } from "../ui/share.js";
@@ -31,15 +34,17 @@ const sizeFacts = ({ model, record }) => [
   ["Breakdown", record.counts.estimated?.total ? breakdownBar(record.counts.estimated) : null],
   ["Size from", format.source(record)],
   ["Longest context", parts.longestContext(model)],
-  ["Warnings", record.warnings.map(({ message }) => format.forVisitors(message)).join(" ") || "None"],
+  ["Warnings", recordWarnings(record).flat().join(" ") || "None"],
 ];
 
-function gpusNeeded({ model, state, attempt, choice, best, exceeds, unknown }) {
-  if (attempt?.refusal) return note(format.forVisitors(attempt.refusal));
+function gpusNeeded({ model, state, attempt, choice, best, exceeds, unknown, isCheapest, leavesRam }) {
+  if (attempt?.refusal) return note(forVisitors(attempt.refusal));
   if (unknown) return note(weightsAlone(attempt) ?? "No plan");
   if (!best) return note(MISSES[attempt.miss][0](model));
   return [
     html("strong", {}, figure(outcome.planHardware(best), outcome.isHypothetical(choice) && "hypothetical")),
+    isCheapest && [" ", badge("cheapest to rent")],
+    leavesRam && [" ", badge("RAM not used")],
     exceeds && caution(`more than ${state.gpus}`),
     outcome.planCautions(attempt),
   ];
@@ -58,22 +63,26 @@ function memoryFacts(column) {
   const cache = unknown
     ? note(`Unknown: ${unknown}.`)
     : figure(format.bytes(cacheBytes(record, request, lengths.held)), model.caveats.cache);
-  const cost = best && costOf(best);
-  const planned = request.hardware && [
-    ["GPUs", gpusNeeded(column)],
-    ["Layout", best ? outcome.howItRuns(best) : null],
-    ["Tokens a second, each user", outcome.ranged(best?.speed?.perUser)],
-    ["First token", outcome.firstToken(best)],
-    ["An hour", outcome.priced(cost?.perHour, cost)],
-    ["1M output tokens", outcome.priced(cost?.perMillionTokens, cost)],
-    ["Users that fit in memory", format.integer(best?.maxUsers)],
-  ];
   return [
-    ...(planned || []),
+    ["GPUs", request.hardware && gpusNeeded(column)],
+    ["Layout", best ? outcome.howItRuns(best) : null],
+    ["Users that fit in memory", format.integer(best?.maxUsers)],
     ["Context", [format.tokens(lengths.context), " ", contextBadge(column)]],
     ["Precision", choice?.label ?? null],
     ["Weights", choice ? outcome.choiceBytes(model, menu, choice) : null],
     ["Cache and state", cache],
+  ];
+}
+
+function speedFacts({ record, best }) {
+  const [cost, hosted] = best ? [costOf(best), hostedCost(record, best)] : [];
+  return [
+    ["Tokens a second, each user", outcome.ranged(best?.speed?.perUser)],
+    ["First token", outcome.firstToken(best)],
+    ["An hour", outcome.priced(cost?.perHour, cost)],
+    ["A month", outcome.priced(cost && perMonth(cost), cost)],
+    ["A month, hosted", hosted ? `${format.dollars(hosted.perMonth)} at ${hosted.provider}` : null],
+    ["1M output tokens", outcome.priced(cost?.perMillionTokens, cost)],
   ];
 }
 
@@ -108,6 +117,7 @@ function comparison(columns) {
     html("thead", {}, html("tr", {}, html("td"), columns.map(heading))),
     html("tbody", {}, html("tr", {}, html("td"), columns.map(tools))),
     rowGroup(`For ${outcome.loadInWords(columns[0].request, columns[0].lengths)}`, columns.map(memoryFacts)),
+    rowGroup(`Speed and cost, with ${outcome.requestInWords(columns[0].lengths)}`, columns.map(speedFacts)),
     rowGroup("Size", columns.map(sizeFacts)),
     rowGroup(
       "Shape",
@@ -145,11 +155,12 @@ export function compareView(catalog) {
   );
   const advice = html("p", {}, `Tick up to ${MAX_COMPARED} models in the table to see them side by side.`);
   const nothing = html("div", { class: "message" }, html("h2", {}, "Nothing to compare yet"), advice);
+  const share = shareButton();
   const heading = html(
     "header",
     { class: "model-header" },
     html("h1", { tabindex: -1 }, "Side by side"),
-    shareButton(),
+    share.element,
   );
   const modelsOf = ({ compare }) => compare.map(catalog.find).filter(Boolean);
   const filesOf = (state) => modelsOf(state).flatMap((model) => [recordFile(model), planFileOf(catalog, model)]);
@@ -161,6 +172,7 @@ export function compareView(catalog) {
     // One context for all: by default the usual one, or the longest that each of them supports.
     const usualContext = Math.min(catalog.hardware.defaults.context, ...models.map(contextLimit).filter(Boolean));
     fill(back, backLink());
+    share.sync();
     fill(
       missing,
       absent.map((id) => {
@@ -174,13 +186,11 @@ export function compareView(catalog) {
     results.hidden = models.length === 0 || Boolean(placeholder);
     if (results.hidden) return;
 
-    const request = outcome.requestFor(catalog, {
-      ...state,
-      context: state.context ?? (hasRequestTokens(state) ? null : String(usualContext)),
-    });
+    const context = state.context ?? (hasRequestTokens(state) ? null : String(usualContext));
     const columns = models.map((model, index) => {
       const [record, plans] = loaded.slice(2 * index);
-      return planColumn({ model, record, menu: readPlans([plans], model).menu, state, request });
+      const { menu } = readPlans([plans], model);
+      return planColumn(questionFor(catalog, { ...state, context, launcher: "shell" }, { model, record, menu }));
     });
     const names = shortNames(models.map(({ id }) => id));
     fill(table, comparison(columns));
@@ -188,7 +198,10 @@ export function compareView(catalog) {
     const series = columns.map((column, index) => seriesOf(column, index, names[index]));
     chart.show("Weights and cache, before an engine adds its own", series, { context: columns[0].lengths.held });
     const answer = ({ best }, index) => `${names[index]}: ${best ? outcome.planHardware(best) : "no plan"}`;
-    announce(table, request.hardware ? columns.map(answer).join(". ") : "No device is chosen");
+    announce(
+      table,
+      columns.some(({ request }) => request.hardware) ? columns.map(answer).join(". ") : "No device is chosen",
+    );
   }
 
   const element = html("div", {}, back, heading, missing, form.element, standIn, results);

@@ -1,6 +1,7 @@
 // A record's plain facts as `[label, value]` pairs, for a model's page and the comparison.
 
 import * as format from "../data/format.js";
+import { forVisitors } from "../data/messages.js";
 import { marked } from "../ui/parts.js";
 
 /** `none` stands for what the model is known not to have. */
@@ -21,11 +22,24 @@ export function shapeFacts(model, record, none = null) {
   ];
 }
 
+/** `[title, text]` for each of its warnings, and for being stale. */
+export function recordWarnings({ stale, warnings }) {
+  const titled = warnings.map(({ code, message }) => [`${format.sentenceCase(code.replaceAll("_", " "))}.`, message]);
+  if (stale !== null) titled.unshift(["Stale: the last refresh did not confirm this record.", stale]);
+  return titled.map(([title, text]) => [title, forVisitors(text)]);
+}
+
 export function repositoryFacts(model, record) {
   const fact = (label, key, show) => [label, marked(model, [key], show(record[key]))];
   const licences = [model.license, ...(model.other_licenses ?? []).filter((name) => name !== "other")];
+  const use = record.commercial_use && format.sentenceCase(record.commercial_use);
+  const terms = [use, record.commercial_terms].filter(Boolean).join(": ");
   return [
+    ["Abilities", model.abilities.join(", ") || null],
+    ["Input", record.input_modalities?.join(", ") ?? null],
     ["Licence", marked(model, ["license"], licences.filter(Boolean).join(", ") || null)],
+    ["Commercial use", marked(model, ["commercial_use"], terms || null)],
+    ["Hosted by", record.hosted?.map(({ provider }) => provider).join(", ") || null],
     fact("Created", "created_at", format.date),
     fact("Last changed", "last_modified", format.date),
     fact("Downloads, 30 days", "downloads", format.integer),

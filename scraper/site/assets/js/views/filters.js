@@ -1,10 +1,12 @@
 // The form that narrows the list.
 
-import { entry, field, multiChoice, radioGroup, stateForm } from "../ui/controls.js";
+import { TASKS } from "../data/constants.js";
+import { checkbox, entry, field, menu, multiChoice, radioGroup, stateForm } from "../ui/controls.js";
 import { fill, html } from "../ui/dom.js";
+import { sentenceCase } from "../data/format.js";
 import { defaultOf } from "../data/state.js";
 
-export const FILTER_KEYS = ["q", "publisher", "license", "kind", "min", "max", "since"];
+export const FILTER_KEYS = ["q", "task", "commercial", "publisher", "license", "kind", "min", "max", "since"];
 
 const KINDS = [
   ["", "All"],
@@ -27,11 +29,14 @@ export function filterForm({ models, facets }) {
     multiChoice("license", "Licences", facets.license),
   ];
   const since = field("Created since", html("input", { name: "since", type: "date", max: "9999-12-31" }));
+  const tasks = [["", "Any"], ...TASKS.map((task) => [task, sentenceCase(task)])];
+  const purpose = [field("Task", menu("task", tasks)), checkbox("commercial", "yes", "For commercial use")];
   const summary = html("summary");
   const more = html(
     "details",
     { class: "more" },
     summary,
+    html("div", { class: "purpose" }, purpose),
     html(
       "div",
       { class: "fields" },

@@ -2,20 +2,24 @@
 
 import { hardwareInWords } from "../data/devices.js";
 import { html } from "../ui/dom.js";
-import { integer, plural, tokens } from "../data/format.js";
+import { integer, rate, tokens } from "../data/format.js";
 import * as outcome from "./outcome.js";
 import { badge, caution, orUnknown } from "../ui/parts.js";
 import { choose } from "../plan/choose.js";
-import { MAX_COUNT } from "../plan/constants.js";
+import { MAX_COUNT, READING_SPEED } from "../plan/constants.js";
 import { costOf, recommendedKey } from "../plan/describe.js";
 import { weightsId } from "../plan/engines/shell.js";
 import { remembered, sortedBy } from "../plan/numbers.js";
-import { hasRequestTokens, lengthsOf } from "../plan/request.js";
+import { hasRequestTokens, isShared, lengthsOf } from "../plan/request.js";
 import { readPlans } from "../data/plans.js";
 import { MISSES, contextLimit } from "../data/rows.js";
 
 // The page answers a key or a click between slices of this length. The first is longer, so that a short list needs one.
 const [FIRST_SLICE_MS, SLICE_MS] = [40, 20];
+
+/** As in plan/abilities.py, a GGUF file takes images only with a projector beside it. */
+const abilitiesWith = ({ abilities }, { file, projector_bytes: projector }) =>
+  abilities.filter((ability) => ability !== "vision" || !file || projector);
 
 function* planAll(models, files, request) {
   const [attempts, outcomes] = [new Map(), new Map()];
@@ -27,11 +31,14 @@ function* planAll(models, files, request) {
     const attempt = !isShort && menu && remembered(attempts, menu, () => choose(menu, request));
     const whyUntried = menu ? "unpublished" : "unknown";
     let miss = attempt ? attempt.miss : whyUntried;
+    if (outcome.isUntimed(attempt?.best)) miss = null;
     if (!miss && request.quant === null && !attempt.best.isSafe) miss = "too_large";
     if (!miss && request.quant === null && attempt.choice.must_be_made) miss = "no_download";
     if (isShort) miss = "short";
     const best = miss && miss !== "too_slow" ? null : attempt.best;
-    outcomes.set(model, { attempt, best, miss, key: recommendedKey(ranking, best?.userSpeed, model.id) });
+    const abilities = best ? abilitiesWith(model, attempt.choice) : model.abilities;
+    if (!miss && request.task === "vision" && abilities.length < model.abilities.length) miss = "blind";
+    outcomes.set(model, { attempt, best, miss, abilities, key: recommendedKey(ranking, best?.userSpeed, model.id) });
     yield;
   }
   const ordered = sortedBy([...outcomes.values()], ({ miss, key }) => [Boolean(miss), ...key]);
@@ -41,10 +48,11 @@ function* planAll(models, files, request) {
 
 /** Plans every model. `outcomes` is set once that is done, and `done()` is called if it took more than one slice. */
 export function fitList(catalog, files, state, done) {
-  const request = outcome.requestFor(catalog, { ...state, gpus: state.gpus ?? 1 });
+  const request = outcome.requestFor(catalog, { ...state, gpus: state.gpus ?? 1, launcher: "shell" });
   const steps = planAll(catalog.models, files, request);
   let timer = null;
   const list = { outcomes: null, stop: () => clearTimeout(timer), ...wording(request), columns: columnsFor(request) };
+  list.chart = request.hardware.cards.every((card) => card.bandwidth_gbs) ? speedChart(request) : undefined;
 
   function work(until) {
     try {
@@ -69,12 +77,22 @@ function wording(request) {
   const lacksSpeed = request.hardware.cards.some((card) => !card.bandwidth_gbs);
   return {
     hardware: hardwareInWords(request.hardware, request.hardware.count),
-    load: `${plural(request.users, "user")} at ${isUsual ? "up to " : ""}${tokens(lengths.held)} tokens`,
-    remark: lacksSpeed
-      ? "For speeds, choose a device by name, or give its bandwidth. "
-      : `Speeds are predicted for each user, with ${outcome.requestInWords(lengths)}. Most measurements fall in the range. `,
+    load: `${outcome.demandInWords(request)} at ${isUsual ? "up to " : ""}${tokens(lengths.held)} tokens`,
+    timing: lacksSpeed
+      ? "Speeds are unknown, and no target is checked, until you give its bandwidth or choose a device by name. "
+      : `Speeds are for ${outcome.requestInWords(lengths)}. `,
+    method: !lacksSpeed && "Each speed is a prediction for one user, with the range in which most measurements fall. ",
   };
 }
+
+/** What scatter.js plots once there are speeds. */
+const speedChart = ({ min_speed: target }) => ({
+  title: "Size against speed",
+  up: { title: "Tokens a second (log scale)", format: rate },
+  value: ({ best }) => best?.speed?.perUser.expected,
+  describe: ({ attempt, best }) => [`${rate(best.userSpeed)} tokens a second as ${attempt.choice.label}`],
+  guides: [target ? [() => target, "your target"] : [() => READING_SPEED, "reading speed"]],
+});
 
 function runsAs({ model, attempt, best, miss }) {
   if (!best) return html("span", { class: "unknown" }, MISSES[miss][0](model));
@@ -120,8 +138,9 @@ function longestContext({ maxContext: longest, placement }) {
 const perMillion = (best) => costOf(best)?.perMillionTokens;
 
 /** The first two are the answer, which the narrowest screen keeps. */
-function columnsFor({ hardware, users, max_ttft: maxWait, price }) {
-  const hasPrice = price || (users > 1 && hardware.typicalPrice);
+function columnsFor(request) {
+  const { hardware, max_ttft: maxWait, price } = request;
+  const hasPrice = price || (isShared(request) && hardware.typicalPrice);
   const layout = (best) => outcome.layoutInWords(best) ?? "1 GPU";
   return [
     {
@@ -137,7 +156,7 @@ function columnsFor({ hardware, users, max_ttft: maxWait, price }) {
       (best) => best.speed?.perUser.expected,
       (best) => outcome.ranged(best.speed?.perUser),
     ),
-    (users > 1 || maxWait) &&
+    (isShared(request) || maxWait) &&
       planned("wait", "First token", (best) => best.speed?.firstToken?.expected, outcome.firstToken, {
         lessIsBetter: true,
       }),

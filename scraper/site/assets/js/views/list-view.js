@@ -3,18 +3,21 @@
 import { announce } from "../ui/announce.js";
 import { columnChooser } from "./columns.js";
 import { checkbox, stateForm } from "../ui/controls.js";
-import { hasDevice } from "../data/devices.js";
+import { hasDevice, isCountable } from "../data/devices.js";
 import { fill, html } from "../ui/dom.js";
-import { planFiles } from "../data/files.js";
+import { ORIGINALS, planFiles } from "../data/files.js";
 import { FILTER_KEYS, filterForm, inForce } from "./filters.js";
 import { date, integer, plural } from "../data/format.js";
 import { need, script } from "../data/load.js";
 import { message, note, route } from "../ui/parts.js";
-import { MISSES, arrangeRows, contextJudge, filterRows } from "../data/rows.js";
+import { MISSES, arrangeRows, contextJudge, filterRows, impliedByFilters } from "../data/rows.js";
 import { scatterChart } from "./scatter.js";
+import { repositoryIn } from "../data/search.js";
 import { PUBLISHED, defaultOf, redraw } from "../data/state.js";
 import { modelTable } from "../ui/table.js";
-import { WORKLOAD_KEYS, workloadForm } from "./workload-form.js";
+import { readTokens } from "../data/units.js";
+import { WORKLOAD_KEYS, isService } from "../data/workload.js";
+import { workloadForm } from "./workload-form.js";
 
 const ORDER =
   "The order favours models that are tuned to follow instructions, large, recent, widely used and fast enough to read along. It says nothing of their quality.";
@@ -70,26 +73,34 @@ function headline({ models }, fitted, count) {
   return [html("strong", {}, `${plural(count, "model fits", "models fit")} ${fitted.hardware}`), ` for ${fitted.load}`];
 }
 
+function withoutDevice(state) {
+  if (isService(state)) return "Open a model for the cheapest GPUs to rent for this load, or choose a device.";
+  const isIdle = inForce(WORKLOAD_KEYS, state).some((key) => key !== "context");
+  return isIdle && "Apart from the context, the workload applies once you choose a device.";
+}
+
 function remarks(state, misses, folded) {
   const counts = Object.entries(MISSES)
     .map(([miss, [, words]]) => [misses.filter((row) => row.miss === miss).length, words])
     .filter(([count]) => count > 0)
     .map(([count, words]) => `${integer(count)} ${words}`);
-  const idle = !hasDevice(state) && inForce(WORKLOAD_KEYS, state).some((key) => key !== "context");
   return [
     counts.length > 0 && `${state.misfits ? "Also shown" : "Left out"}: ${counts.join(", ")}. `,
     folded > 0 && `${plural(folded, "quantised copy is", "quantised copies are")} folded. `,
-    idle && "Apart from the context, the workload applies once you choose a device.",
+    !hasDevice(state) && withoutDevice(state),
   ];
 }
 
 /** What the search and the filters could not decide. */
-function filterRemarks(state, ignored, undecided) {
+function filterRemarks(state, { ignored = [], original, isByName }, undecided) {
   const counts = [...new Set(undecided.map(({ lacks }) => lacks))].map(
     (what) => `${plural(undecided.filter(({ lacks }) => lacks === what).length, "model")} whose ${what} is unknown`,
   );
   const words = ignored.map((word) => `“${word}”`).join(" or ");
   return [
+    original && `That is a copy of ${original.id}. `,
+    isByName && "That repository is not in the dataset, so the search goes by its name. ",
+    state.commercial && "Commercial use is a guide from the licence, and not legal advice. ",
     words && `No match is known to be ${words}, so the search leaves that out. `,
     counts.length > 0 && `${state.unknown ? "This includes" : "A filter leaves out"} ${counts.join(" and ")}. `,
   ];
@@ -101,7 +112,7 @@ export function listView(catalog) {
     return { element: message("No models yet", advice), update() {} };
   }
   const [workload, filters] = [workloadForm(catalog, "1"), filterForm(catalog)];
-  const [chart, table, chooseColumns] = [scatterChart(catalog.models), modelTable(), columnChooser(catalog)];
+  const [chart, table, chooseColumns] = [scatterChart(), modelTable(), columnChooser(catalog)];
   const [count, clear, details, standIn] = [
     html("p", { role: "status" }),
     html("span", { class: "clear" }),
@@ -125,7 +136,7 @@ export function listView(catalog) {
     const sources = [script("views/fit-list"), ...planFiles(catalog)];
     const { values: [planner, ...files] = [], placeholder } = need("what each model needs", ...sources);
     if (placeholder) return { placeholder };
-    const workloadKey = WORKLOAD_KEYS.map((key) => state[key]).join();
+    const workloadKey = [...WORKLOAD_KEYS, "task"].map((key) => state[key]).join();
     if (plannedFor !== workloadKey) {
       plannedFor = workloadKey;
       fitted?.stop();
@@ -136,23 +147,36 @@ export function listView(catalog) {
     return { placeholder: html("div", { class: "message loading" }, html("p", {}, "Working out what fits…")) };
   }
 
+  /** The rows that pass the filters. The copies' ids are fetched only for a repository that has no record. */
+  function narrow(state) {
+    const repository = repositoryIn(state.q ?? "");
+    const isUnlisted = repository && !catalog.find(repository);
+    const { values: [originals] = [], placeholder } = isUnlisted ? need("the copies", ORIGINALS) : {};
+    return placeholder ? { placeholder } : filterRows(catalog, state, originals);
+  }
+
   function update(state) {
-    for (const form of [workload, moreWorkload, filters, switches]) form.sync(state);
+    const { isQuantSearched, task, ...implied } = impliedByFilters(catalog, state);
+    const usualContext = implied.context ? readTokens(implied.context) : undefined;
+    workload.sync({ ...state, quant: implied.quant }, { usualContext, isQuantFixed: isQuantSearched });
+    for (const form of [moreWorkload, filters, switches]) form.sync(state);
     fill(
       clear,
       clearLink(state, [...FILTER_KEYS, "unknown"], "Clear filters"),
       clearLink(state, [...WORKLOAD_KEYS, "misfits"], "Clear hardware"),
     );
-    const { judge, fitted, placeholder } = prepare(state);
-    const { rows: candidates = [], ignored = [] } = placeholder ? {} : filterRows(catalog, state);
-    const judgedRows = candidates.map((row) => ({ ...row, ...judge(row.model) }));
+    const planned = { ...state, ...implied, task, isContextImplied: state.context === null };
+    const { judge, fitted, placeholder: planning } = prepare(planned);
+    const { rows: candidates = [], placeholder = planning, ...searched } = planning ? {} : narrow(state);
+    const judged = (row) => ({ ...row, ...judge(row.model) });
+    const judgedRows = candidates.map(judged);
     const undecided = judgedRows.filter((row) => row.lacks && (state.misfits || !row.miss));
     const all = state.unknown ? judgedRows : judgedRows.filter((row) => !row.lacks);
     const [passed, misses] = [all.filter((row) => !row.miss), all.filter((row) => row.miss)];
     const shown = state.misfits ? all : passed;
-    const chosen = chooseColumns(state, fitted?.columns);
+    const chosen = chooseColumns(state, fitted?.columns, new Set(shown.map((row) => row.score)).size > 1);
     // A copy that runs as it is published is an answer of its own.
-    const isUnfolded = state.copies || (fitted && state.quant === PUBLISHED);
+    const isUnfolded = state.copies || (fitted && implied.quant === PUBLISHED);
     const rows = arrangeRows(shown, chosen.order, isUnfolded ? new Map() : catalog.baseOf);
     const advice = [
       misses.length > 0 && "“Show what doesn't fit” lists those that were left out. ",
@@ -171,16 +195,21 @@ export function listView(catalog) {
     const folded = shown.length - rows.length + (state.misfits ? 0 : misses.length - missed.length);
     fill(count, !placeholder && headline(catalog, fitted, counted.length));
     if (!placeholder) announce(count, count.textContent);
-    fill(method, fitted && rows.length > 0 && [fitted.remark, chosen.order.key === "recommended" && ORDER]);
-    fill(details, filterRemarks(state, ignored, undecided), remarks(state, state.misfits ? misses : missed, folded));
+    fill(method, fitted && rows.length > 0 && [fitted.method, chosen.order.key === "recommended" && ORDER]);
+    fill(
+      details,
+      fitted && isQuantSearched && `Planned as ${implied.quant}, which the search names. `,
+      fitted?.timing,
+      filterRemarks(state, searched, undecided),
+      remarks(state, state.misfits ? misses : missed, folded),
+    );
     fill(standIn, placeholder ?? (rows.length === 0 && html("div", { class: "message" }, nothing)));
     // The model's view takes an empty number for as many as it needs, and this one for one.
-    const linkChanges = fitted ? { gpus: state.gpus ?? 1, page: state.page } : {};
+    const gpus = fitted && isCountable(catalog, state) ? (state.gpus ?? 1) : state.gpus;
+    const linkChanges = { ...implied, gpus, page: state.page };
     table.show(rows, { ...chosen, state, isPlanned: Boolean(fitted), linkChanges });
-    chart.show(
-      passed.map((row) => row.model),
-      linkChanges,
-    );
+    const everyRow = placeholder ? [] : catalog.models.map((model) => judged({ model }));
+    chart.show(counted, everyRow, linkChanges, fitted?.chart);
   }
 
   const element = html(

@@ -1,11 +1,12 @@
 // What a link to a model shows when the dataset doesn't have it.
 
 import { fill, html } from "../ui/dom.js";
-import { REMOVED } from "../data/files.js";
-import { billions, date, forVisitors } from "../data/format.js";
+import { ORIGINALS, REMOVED } from "../data/files.js";
+import { billions, date } from "../data/format.js";
+import { forVisitors } from "../data/messages.js";
 import { need } from "../data/load.js";
-import { backLink, route } from "../ui/parts.js";
-import { hubId } from "../data/search.js";
+import { backLink, modelLink, route } from "../ui/parts.js";
+import { hubId, repositoryIn } from "../data/search.js";
 
 /** `{removal, text}`: when and why the model went, if it was ever here. Or `{placeholder}` until that is known. */
 export function whyMissing(id) {
@@ -23,14 +24,17 @@ export function whyMissing(id) {
   return { removal, text: sentences.filter(Boolean).join(" ") };
 }
 
-export function missingView(id) {
+export function missingView(catalog, id) {
   const [heading, body, links] = [html("h1", { tabindex: -1 }), html("div"), html("p")];
 
   function update() {
-    const { removal, text, placeholder } = whyMissing(id);
-    const title = removal ? "This model was removed" : "No such model";
+    const { values: [originals] = [], placeholder: loading } = need("the copies", ORIGINALS);
+    const { removal, text, placeholder = loading } = whyMissing(id);
+    const original = catalog.find(originals?.get(repositoryIn(id)));
+    const title = removal ? "This model was removed" : original ? "This is a copy" : "No such model";
+    const ofOriginal = original && html("p", {}, "Its figures and plans are under ", modelLink(original), ".");
     fill(heading, placeholder ? id : title);
-    fill(body, placeholder ?? html("p", {}, text));
+    fill(body, placeholder ?? [(removal || !original) && html("p", {}, text), ofOriginal]);
     fill(
       links,
       route({ model: null, q: id }, { class: "button", "data-key": "search" }, "Search for it"),

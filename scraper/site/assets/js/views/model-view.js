@@ -1,21 +1,22 @@
 // One model: what to order for it, and then its figures and their sources.
 
-import { devicesSection, distinctChoices, weightsSection } from "./alternatives.js";
+import { distinctChoices } from "./advice.js";
+import { devicesSection, weightsSection } from "./alternatives.js";
 import { breakdownSection } from "./breakdown.js";
 import { fill, html } from "../ui/dom.js";
-import { repositoryFacts, shapeFacts } from "./facts.js";
+import { recordWarnings, repositoryFacts, shapeFacts } from "./facts.js";
 import { planFileOf, recordFile } from "../data/files.js";
 import * as format from "../data/format.js";
 import { historySection } from "./history.js";
 import { hubLink, pageUrl, repositoryLink } from "../ui/hub.js";
 import { need } from "../data/load.js";
 import { missingView } from "./missing.js";
-import { requestFor } from "./outcome.js";
 import * as parts from "../ui/parts.js";
 import { backLink, badges, facts, modelLink, note, route, section } from "../ui/parts.js";
 import { planSection } from "./plan-section.js";
 import { quantOf } from "../plan/choose.js";
 import { readPlans } from "../data/plans.js";
+import { questionFor } from "./question.js";
 import { shareButton } from "../ui/share.js";
 import { sourcesSection } from "./sources.js";
 import { MAX_COMPARED, toggle } from "../data/state.js";
@@ -27,21 +28,9 @@ const RELATIONS = new Map([
   ["finetune", "Fine-tuned from"],
   ["merge", "Merged from"],
 ]);
-const ORIGINS = {
-  hub: "The Hub",
-  folder: "A local folder",
-  override: "The overrides file",
-  upgrade: "An older dataset",
-};
-
-const sentenceCase = (code) => code.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 
 function notices(record) {
-  const notice = (title, text) => [html("strong", {}, title), " ", format.forVisitors(text)];
-  const items = [
-    ...(record.stale === null ? [] : [notice("Stale: the last refresh did not confirm this record.", record.stale)]),
-    ...record.warnings.map(({ code, message: text }) => notice(`${sentenceCase(code)}.`, text)),
-  ];
+  const items = recordWarnings(record).map(([title, text]) => [html("strong", {}, title), " ", text]);
   return [parts.noticeList("Warnings", items), record.notes && note("Note from the overrides file: ", record.notes)];
 }
 
@@ -71,7 +60,6 @@ function relatives(catalog, model, record) {
 function description(model, record) {
   const knownOnly = (pairs) => pairs.filter(([, value]) => value !== null);
   const shape = knownOnly(shapeFacts(model, record));
-  const origin = ["Record read from", ORIGINS[record.provenance.origin]];
   const why = record.gated ? "The shape is unknown, because the repository is gated." : "The shape is unknown.";
   return [
     html(
@@ -80,7 +68,7 @@ function description(model, record) {
       breakdownSection(record),
       section(
         "Shape and repository",
-        facts("ledger shape", [...shape, ...knownOnly(repositoryFacts(model, record)), origin]),
+        facts("ledger shape", [...shape, ...knownOnly(repositoryFacts(model, record))]),
         shape.length === 0 && note(why),
       ),
     ),
@@ -99,7 +87,7 @@ function compareButton(model, { compare }) {
 
 export function modelView(catalog, id) {
   const model = catalog.find(id);
-  if (!model) return missingView(id);
+  if (!model) return missingView(catalog, id);
   const files = [recordFile(model), planFileOf(catalog, model)];
   const [back, actions, standIn] = [html("nav"), html("div", { class: "actions" }), html("div")];
   const [warnings, others, described, related] = [
@@ -129,7 +117,7 @@ export function modelView(catalog, id) {
         "div",
         {},
         html("h1", { tabindex: -1 }, parts.qualifiedName(model)),
-        html("p", { class: "tagged" }, parts.modelType(model), badges(model)),
+        html("p", { class: "tagged" }, parts.modelType(model), badges(model), parts.abilityMarks(model)),
       ),
       actions,
     ),
@@ -147,7 +135,9 @@ export function modelView(catalog, id) {
   function update(state) {
     const { values: [record, plans] = [], placeholder } = need("the model", ...files);
     fill(back, backLink());
-    fill(actions, compareButton(model, state), record && hubLink(pageUrl(record), "Open on the Hub", "button"), share);
+    const onHub = record && hubLink(pageUrl(record), "Open on the Hub", "button");
+    fill(actions, compareButton(model, state), onHub, share.element);
+    share.sync();
     fill(standIn, placeholder);
     body.hidden = Boolean(placeholder);
     if (placeholder) return;
@@ -155,17 +145,18 @@ export function modelView(catalog, id) {
       fill(warnings, notices(record));
       fill(described, description(model, record));
     }
-    const [{ menu }, request] = [readPlans([plans], model), requestFor(catalog, state)];
-    const question = { model, record, menu, state, request };
+    const { menu } = readPlans([plans], model);
+    const question = questionFor(catalog, state, { model, record, menu });
     const quants = menu
       ? distinctChoices(menu)
           .filter(({ quant }) => quant)
           .map(quantOf)
       : [];
-    form.sync(state, { quants, usualContext: Math.min(request.defaults.context, model.max_seq_length || Infinity) });
+    const usualContext = Math.min(catalog.hardware.defaults.context, model.max_seq_length || Infinity);
+    form.sync(state, { quants, usualContext });
     form.element.hidden = !menu;
     const chosen = plan.update(question);
-    fill(others, weightsSection(catalog, question, chosen), devicesSection(catalog, question));
+    fill(others, weightsSection(catalog, question, chosen), devicesSection(question));
     fill(related, historySection(model), relatives(catalog, model, record));
   }
 

@@ -5,12 +5,16 @@ import { html } from "../ui/dom.js";
 import { bytes, dollars, integer, plural, rate, seconds, tokens } from "../data/format.js";
 import { caution, figure } from "../ui/parts.js";
 import { ENGINE_FACTS } from "../plan/constants.js";
-import { requestOf } from "../plan/request.js";
+import { meetsAtSlowEnd } from "../plan/describe.js";
+import { hasTargets, requestOf } from "../plan/request.js";
+import { unusedValues } from "../data/workload.js";
 
 export function requestFor(catalog, state) {
   const cards = state.gpu ? readCards(catalog, state.gpu) : null;
   const ram = state.ram_gb ?? (state.gpu === CPU ? USUAL_RAM_GB : null);
-  return requestOf({ ...state, ram_gb: ram }, cards, catalog.hardware.defaults);
+  const { defaults } = catalog.hardware;
+  const unused = Object.fromEntries(unusedValues(state, defaults).map(([key]) => [key, null]));
+  return requestOf({ ...state, ram_gb: ram, ...unused }, cards, defaults);
 }
 
 export const isHypothetical = (choice) => choice.source === "quantized" && choice.must_be_made;
@@ -31,12 +35,21 @@ export function caveatsOf(model, menu, choice) {
 
 export const choiceBytes = (model, menu, choice) => figure(bytes(choice.stored_bytes), caveatsOf(model, menu, choice));
 
+/** Whether there is a target or a rate that its speed is too little known to check. */
+export const isUntimed = (best) => best?.shortfall === Infinity;
+
+function speedCaveat(best) {
+  if (isUntimed(best)) return "speed unknown";
+  if (best.shortfall > 1) return "too slow";
+  return hasTargets(best.request) && !meetsAtSlowEnd(best) ? "may miss" : null;
+}
+
 /** The badges of an attempt that has a plan, wherever there is no room for its warnings. */
 export const planCautions = ({ choice: { support }, request, best }) => [
   !best.isSafe && caution("tight"),
   request.hardware.isLimitRaised && caution("raised limit"),
   support.level === "fallback" && caution("may not start", support.reason),
-  best.shortfall > 1 && caution("too slow"),
+  speedCaveat(best) && caution(speedCaveat(best)),
 ];
 
 /** The hardware that a plan takes. */
@@ -61,8 +74,15 @@ export function offloadInWords({ layout: { offload }, request }) {
 export const howItRuns = (best) =>
   [ENGINE_FACTS[best.placement.engine].title, layoutInWords(best), offloadInWords(best)].filter(Boolean).join(", ");
 
-export const loadInWords = ({ users, rate: requests }, { held }) =>
-  `${requests ? `${Number(requests.toPrecision(3))} requests a second` : plural(users, "user")} at ${tokens(held)} tokens`;
+export function requestsASecond(requests) {
+  const count = Number(requests.toPrecision(3));
+  return `${count} ${count === 1 ? "request" : "requests"} a second`;
+}
+
+export const demandInWords = ({ users, rate: requests }) =>
+  requests ? requestsASecond(requests) : plural(users, "user");
+
+export const loadInWords = (request, { held }) => `${demandInWords(request)} at ${tokens(held)} tokens`;
 
 export const requestInWords = ({ input, output, cached }) =>
   `${integer(input)} tokens in${cached ? ` (${integer(cached)} cached)` : ""} and ${integer(output)} out`;
@@ -73,7 +93,8 @@ export const ranged = (estimate, format = rate) =>
     ? [
         html("span", { class: "expected" }, format(estimate.expected)),
         " ",
-        html("small", { class: "range" }, `${rate(estimate.low)} to ${format(estimate.high)}`),
+        estimate.low < estimate.high &&
+          html("small", { class: "range" }, `${rate(estimate.low)} to ${format(estimate.high)}`),
       ]
     : null;
 

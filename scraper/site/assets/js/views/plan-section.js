@@ -12,6 +12,7 @@ import { facts, figure, noticeList } from "../ui/parts.js";
 import { usageOf } from "../plan/core/capacity.js";
 import { cacheBytes } from "../plan/describe.js";
 import { contextLimit } from "../data/rows.js";
+import { isService } from "../data/workload.js";
 import { speedPlot } from "./speed-plot.js";
 import { missVerdict, planFigures, planVerdict, verdict } from "./verdict.js";
 
@@ -54,7 +55,8 @@ export function planSection() {
     const [weights, cache] = sizes(lengths.held);
     const total = figure(bytes(weights + cache), ...caveatsOf(model, menu, choice));
     const detail = `${choice.label} weights and the cache of ${loadInWords(request, lengths)}, before an engine adds its own.`;
-    fill(answer, verdict([total, " in all"], detail, "Choose a device for a plan, its speed and its command."));
+    const next = "Choose a device for a plan and its command, or give your users or requests for the cheapest to rent.";
+    fill(answer, verdict([total, " in all"], detail, !isService(question.state) && next));
     const pieces = [PARTS[0], PARTS[2]];
     const row = ([key, label], index) => [
       [html("span", { class: `swatch ${key}` }), label],

@@ -1,17 +1,20 @@
 // The answer for one model in a few lines: what it takes, how fast it is and what that costs, or why it doesn't run.
 
-import { canGrow, isPastLimit, lengthsFor, whyUnknown } from "./advice.js";
+import { canGrow, isPastLimit, lengthsFor, smallerThatFits, whyUnknown } from "./advice.js";
 import { hardwareInWords } from "../data/devices.js";
 import { html } from "../ui/dom.js";
-import { dollars, forVisitors, integer, plural, rate, seconds, tokens } from "../data/format.js";
+import { dollars, integer, plural, rate, seconds, tokens } from "../data/format.js";
+import { forVisitors } from "../data/messages.js";
+import { hostedCost, moneyInWords, perMonth } from "./money.js";
 import * as outcome from "./outcome.js";
-import { facts, note, route } from "../ui/parts.js";
+import { caution, facts, note, route } from "../ui/parts.js";
 import { choose, quantOf } from "../plan/choose.js";
 import { MAX_COUNT } from "../plan/constants.js";
 import { costOf, gpusForWeights, holdsWeights, meetsAtSlowEnd } from "../plan/describe.js";
 import { remediesFor } from "../plan/remedies.js";
-import { hasRequestTokens, hasTargets, withHardware } from "../plan/request.js";
+import { hasRequestTokens, hasTargets, isShared, withHardware } from "../plan/request.js";
 import { contextLimit } from "../data/rows.js";
+import { isService } from "../data/workload.js";
 
 export const LIMITS = {
   bandwidth: "memory bandwidth",
@@ -26,10 +29,10 @@ export const verdict = (text, ...lines) => [
 ];
 
 const shortfall = (text) => html("strong", { class: "shortfall" }, text);
-const offer = (text, changes) => [
+const offer = (text, changes, label = "Plan for that") => [
   text,
   " ",
-  route(changes, { "data-key": `offer ${Object.keys(changes)}` }, "Plan for that"),
+  route(changes, { "data-key": `offer ${Object.keys(changes)}` }, label),
 ];
 const atSpeed = ({ userSpeed }) => (userSpeed ? `, at about ${rate(userSpeed)} tokens a second` : "");
 const weightsInWords = ({ model, menu }, choice) => [
@@ -52,14 +55,21 @@ function ramOffer({ attempt: { choice, best, request }, gb }) {
 }
 
 /** What would make it run on the GPUs that were asked for, or on one: other weights, a shorter context, or RAM. */
-function remedies(question) {
+function remedies(question, smaller) {
   // An engine refuses that on any hardware.
   if (isPastLimit(question)) return [withinLimit(question)];
   const { menu, state, request } = question;
   const { other, context, ram } = remediesFor(choose(menu, request), request);
   const gpus = request.hardware.count ? state.gpus : 1;
   const asOther = other && `As ${other.choice.label} it runs on ${outcome.planHardware(other.best)}`;
+  const asSmaller = smaller && [
+    `As ${smaller.choice.label}`,
+    outcome.isHypothetical(smaller.choice) && caution("hypothetical"),
+    ` it fits${atSpeed(smaller.best)}, with some loss of quality.`,
+    outcome.planCautions(smaller),
+  ];
   return [
+    !other && smaller && offer(asSmaller, { quant: quantOf(smaller.choice) }),
     other && offer(`${asOther}${atSpeed(other.best)}.`, { quant: null, gpus }),
     context && offer(`It fits with a context of ${tokens(context)}.`, { context, gpus }),
     ram && ramOffer(ram),
@@ -68,7 +78,7 @@ function remedies(question) {
 
 function targetsLine({ menu, request }, best) {
   if (!(hasTargets(request) || request.rate)) return null;
-  if (best.shortfall === Infinity) return shortfall("Its speed here is unknown, so the targets can't be checked.");
+  if (outcome.isUntimed(best)) return shortfall("Its speed here is unknown, so the targets can't be checked.");
   const timed = `For ${outcome.requestInWords(best.lengths)}`;
   const room = request.rate ? ` It can answer ${rate(best.maxRate)} requests a second at most.` : "";
   if (best.shortfall <= 1) {
@@ -89,11 +99,22 @@ function targetsLine({ menu, request }, best) {
   ];
 }
 
+/** The cheapest GPUs to rent are often desktop cards, which many a service can't use. */
+function datacentreOffer({ rentals, request }) {
+  const isSuitable = ({ best }) => best?.request.hardware.gpu.datacenter && best.shortfall <= 1;
+  const { best, changes } = (!request.hardware.gpu.datacenter && rentals.find(isSuitable)) || {};
+  const monthly = best && dollars(perMonth(costOf(best)));
+  return (
+    best && offer(`Of data-centre GPUs, the cheapest is ${outcome.planHardware(best)} at ${monthly} a month.`, changes)
+  );
+}
+
 function opening(question, best) {
   const [where, isFixed] = [outcome.planHardware(best), best.request.hardware.count !== null];
   if (isPastLimit(question)) return `Its memory takes ${where}`;
-  const isTooSlow = best.shortfall < Infinity && (best.targetShortfall > 1 || !best.keepsUp);
+  const isTooSlow = !outcome.isUntimed(best) && (best.targetShortfall > 1 || !best.keepsUp);
   if (isTooSlow) return isFixed ? `No, it is too slow on ${where}` : "No number of these GPUs meets your targets";
+  if (question.isCheapest && best.shortfall <= 1) return `The cheapest to rent is ${where}`;
   return `${isFixed ? "It fits" : "It takes"} ${where}`;
 }
 
@@ -114,11 +135,22 @@ export function planVerdict(question, { choice, best, exceeds }) {
       weightsInWords(question, choice),
       ` on ${outcome.howItRuns(best)}, for ${outcome.loadInWords(request, best.lengths)}.`,
     ],
-    !isFixed && best.shortfall > 1 && `That is on ${outcome.planHardware(best)}, which only hold the load.`,
+    isService(state) && best.shortfall <= 1 && !isTooLong && moneyInWords(question.record, best),
+    question.leavesRam &&
+      offer(
+        "Your RAM is not used, as one GPU with it would be too slow for this load.",
+        { gpus: 1 },
+        "Plan for one GPU",
+      ),
+    !isFixed &&
+      best.shortfall > 1 &&
+      !outcome.isUntimed(best) &&
+      `That is on ${outcome.planHardware(best)}, which only hold the load.`,
     targetsLine(question, best),
+    question.isCheapest && datacentreOffer(question),
     idle > 0 && `It leaves ${plural(idle, "GPU")} idle, as no layout on all of them does as well.`,
     exceeds && shortfall(`It doesn't fit on the ${integer(state.gpus)} that you gave.`),
-    ...remedies(question),
+    ...remedies(question, exceeds && smallerThatFits(question, choice)),
     fewest?.gpus < best.gpus &&
       fewest.shortfall <= 1 &&
       offer(`${integer(fewest.gpus)} would do.`, { gpus: fewest.gpus, quant: sameWeights.quant }),
@@ -156,28 +188,33 @@ export function missVerdict(question, { attempt, choice }) {
   }
   const load = outcome.loadInWords(request, lengthsFor(question));
   const slots = !attempt.isTooLarge && attempt.search.candidates.find(isOutOfSlots)?.placement.maxSlots;
+  const smaller = smallerThatFits(question, choice);
+  const where = hardwareInWords(request.hardware, request.hardware.count ?? 1);
   return verdict(
-    `It doesn't fit ${hardwareInWords(request.hardware, request.hardware.count ?? 1)}`,
+    `It doesn't fit ${where}${smaller ? ` as ${choice.label}` : ""}`,
     slots
       ? `One server runs at most ${integer(slots)} sequences at once, which is too few for ${load}.`
       : [
-          request.quant === null ? "Even " : "Its ",
+          request.quant === null && !smaller ? "Even " : "Its ",
           weightsInWords(question, choice),
           ` leave too little room for ${load}.`,
         ],
-    ...remedies(question),
+    ...remedies(question, smaller),
   );
 }
 
 /** A plan's speeds, cost and room. */
-export function planFigures({ model }, best) {
+export function planFigures({ model, record }, best) {
   const [{ speed, running: users, lengths, maxContext, request, layout }, cost] = [best, costOf(best)];
   const end = maxContext === model.max_seq_length ? "the model's limit" : `for ${plural(users, "user")}`;
+  const hosted = isShared(request) && hostedCost(record, best);
   const pairs = [
     [users > 1 ? "Tokens a second, each user" : "Tokens a second", outcome.ranged(speed?.perUser)],
     users > 1 && ["Tokens a second, in all", outcome.ranged(speed?.total)],
     ["First token", outcome.firstToken(best)],
     cost && ["An hour", outcome.priced(cost.perHour, cost)],
+    cost && ["A month", outcome.priced(perMonth(cost), cost)],
+    hosted && ["A month, hosted", dollars(hosted.perMonth)],
     cost && ["1M output tokens", outcome.priced(cost.perMillionTokens, cost)],
     [`Users that fit in memory, at ${tokens(lengths.held)}`, integer(best.maxUsers)],
     maxContext === MAX_COUNT ? ["Longest context", "Any"] : [`Longest context, ${end}`, tokens(maxContext)],

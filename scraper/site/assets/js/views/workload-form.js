@@ -7,20 +7,20 @@ import { inForce } from "./filters.js";
 import { integer, tokens } from "../data/format.js";
 import { route } from "../ui/parts.js";
 import { CACHE_BITS, PUBLISHED, update } from "../data/state.js";
-
-const FURTHER_KEYS = [
-  ...["input_tokens", "output_tokens", "min_speed", "max_ttft", "price"],
-  ...["cache_bits", "ram_bandwidth_gbs", "gpu_bandwidth_gbs"],
-];
-export const WORKLOAD_KEYS = ["gpu", "gpu_memory_gb", "gpus", "ram_gb", "context", "users", "quant", ...FURTHER_KEYS];
+import { FURTHER_KEYS, isService, requestTokens, unusedValues } from "../data/workload.js";
 
 const VENDORS = { nvidia: "NVIDIA", amd: "AMD", intel: "Intel", apple: "Apple" };
 const POLICIES = [
   ["", "Best that fits"],
   [PUBLISHED, "As published"],
 ];
-// A device is named or measured, never both, and a price is for one kind of device.
-const RIVALS = { gpu: { gpu_memory_gb: null, gpu_bandwidth_gbs: null, price: null }, gpu_memory_gb: { gpu: null } };
+// A device is named or measured, and a load is users or a rate, but never both.
+const RIVALS = {
+  gpu: { gpu_memory_gb: null, gpu_bandwidth_gbs: null },
+  gpu_memory_gb: { gpu: null },
+  users: { rate: null },
+  rate: { users: 1 },
+};
 
 function deviceOptions(gpus) {
   const option = ({ name, memory_gb: size }) => [name, name.endsWith("GB") ? name : `${name}, ${size} GB`];
@@ -39,25 +39,57 @@ function cardAdder(gpus) {
     options([["", "Choose…"]]),
     deviceOptions(gpus.filter((gpu) => !gpu.unified_memory)),
   );
-  const click = () => select.value && update({ gpu: [...present, select.value].join(" + "), gpus: null, price: null });
+  const setCards = (names) => update({ gpu: names.join(" + "), gpus: null });
+  const click = () => {
+    if (select.value) setCards([...present, select.value]);
+    select.value = "";
+  };
   const button = html("button", { type: "button", class: "button", on: { click } }, "Add");
-  const element = html("div", { class: "field adder" }, html("span", {}, "Add a different card"), select, button);
+  const chosen = html("ul", { class: "cards", "aria-label": "Cards" });
+  const title = html("span", {}, "Add a different card");
+  const element = html("div", { class: "field adder" }, title, select, button, chosen);
+
+  function chip(name, index) {
+    const remove = {
+      type: "button",
+      class: "remove",
+      "aria-label": `Remove ${name}`,
+      "data-key": `card ${index}`,
+      on: { click: () => setCards(present.toSpliced(index, 1)) },
+    };
+    return html("li", {}, name, html("button", remove, "×"));
+  }
 
   function sync(cards, count) {
-    present = Array(count)
-      .fill(cards.map(({ name }) => name))
-      .flat();
+    const names = cards.flatMap(({ name }) => Array(count).fill(name));
+    if (names.join() !== present.join()) fill(chosen, cards.length > 1 && names.map(chip));
+    present = names;
     element.hidden = cards.length === 0 || cards[0].unified_memory;
   }
 
   return { element, sync };
 }
 
+/**
+ * A function from a change of device to the count and RAM that go with it. Those typed for graphics cards don't carry
+ * over to a Mac or the CPU, and come back with the next card, as the arrow keys pass over every device on the way.
+ */
+function cardSettings(catalog) {
+  let kept = {};
+  const isCard = (name) => name !== CPU && !catalog.gpu(name)?.unified_memory;
+  return (state, name) => {
+    if (isCard(state.gpu)) kept = { gpus: state.gpus, ram_gb: state.ram_gb };
+    if (state.gpu === CPU) kept.ram_gb = state.ram_gb;
+    if (isCard(name)) return kept;
+    return { gpus: null, ram_gb: name === CPU ? (kept.ram_gb ?? null) : null };
+  };
+}
+
 /** People type a Mac's memory as if it were a card's, and a Mac gives its GPU only part of it. */
 function sharedMemoryHint({ gpus }, size) {
   const sharing = gpus.filter((gpu) => gpu.unified_memory && gpu.memory_gb === size);
   const examples = Object.keys(VENDORS).flatMap((vendor) => sharing.findLast((gpu) => gpu.vendor === vendor) ?? []);
-  const link = ({ name }) => route({ gpu: name, ...RIVALS.gpu }, { "data-key": `instead ${name}` }, name);
+  const link = ({ name }) => route({ gpu: name, gpus: null, ...RIVALS.gpu }, { "data-key": `instead ${name}` }, name);
   return [
     `This is a graphics card with ${size} GB of its own. A Mac or other computer with unified memory holds less, `,
     "because its GPU gets only part of that, so choose it by name",
@@ -80,6 +112,7 @@ export function workloadForm(catalog, usualCount) {
   const [context, quant, price] = [entry("context", ""), menu("quant", []), entry("price", "", decimal)];
   const gpuBandwidth = field("GPU's GB/s", entry("gpu_bandwidth_gbs", "e.g. 900", decimal));
   const [summary, hint] = [html("summary"), html("p", { class: "note hint" })];
+  const unused = html("p", { class: "problem", role: "status" });
   const cacheTypes = CACHE_BITS.map((bits) => [bits, `${bits}-bit`]);
   const further = html(
     "details",
@@ -89,6 +122,7 @@ export function workloadForm(catalog, usualCount) {
       "div",
       { class: "fields" },
       field("Prompt, tokens", entry("input_tokens", integer(defaults.input_tokens))),
+      field("Of it, cached", entry("cached_tokens", "e.g. 50%")),
       field("Answer, tokens", entry("output_tokens", integer(defaults.output_tokens))),
       field("Least tokens/s a user", entry("min_speed", "Any", decimal)),
       field("First token within, s", entry("max_ttft", "Any", decimal)),
@@ -105,17 +139,25 @@ export function workloadForm(catalog, usualCount) {
     field("How many", count),
     field("RAM, GB", ram),
     field("Context", context),
-    field("Users at once", entry("users", "1", numeric)),
+    field("Users at once", entry("users", "1", numeric), "load"),
+    field("or requests a second", entry("rate", "5, or 2M/day"), "load"),
     field("Precision", quant, "precision"),
     hint,
     further,
+    unused,
   ];
   const attributes = { class: "fields workload", "aria-label": "Hardware and workload" };
-  const form = stateForm(attributes, fields, (key) => RIVALS[key] ?? {});
-  let [offered, furtherSet] = [null, 0];
+  let [offered, furtherSet, shown] = [null, 0, null];
+  const settingsFor = cardSettings(catalog);
+  const form = stateForm(attributes, fields, (key, value) => ({
+    ...(value && RIVALS[key]),
+    ...(key === "gpu" && settingsFor(shown, value)),
+  }));
 
-  /** `quants` are the names to offer, and `usualContext` is what an empty context means. */
-  function sync(state, { quants = usualQuants, usualContext = defaults.context } = {}) {
+  /** `quants` are the names to offer, `usualContext` is what an empty context means, and `isQuantFixed` locks that menu. */
+  function sync(state, { quants = usualQuants, usualContext = defaults.context, isQuantFixed = false } = {}) {
+    shown = state;
+    quant.disabled = isQuantFixed;
     const isPolicy = POLICIES.some(([value]) => value === (state.quant ?? ""));
     const names = [...new Set([...quants, ...(isPolicy ? [] : [state.quant])])];
     if (offered !== names.join()) fill(quant, options([...POLICIES, ...names.map((name) => [name, name])]));
@@ -123,18 +165,22 @@ export function workloadForm(catalog, usualCount) {
     const cards = state.gpu ? readCards(catalog, state.gpu) : [];
     const [isMixed, isCpu] = [cards.length > 1, state.gpu === CPU];
     Object.assign(fill(mixture, isMixed && state.gpu), { hidden: !isMixed, disabled: !isMixed });
-    const countIfEmpty = state.ram_gb ? 1 : usualCount;
+    const countIfEmpty = state.ram_gb && !isService(state) ? 1 : usualCount;
     Object.assign(count, { disabled: isMixed || isCpu, placeholder: isMixed || isCpu ? cards.length : countIfEmpty });
     const isUnified = Boolean(cards[0]?.unified_memory);
     const ramIfEmpty = isCpu ? USUAL_RAM_GB : "Not used";
     Object.assign(ram, { disabled: isUnified, placeholder: isUnified ? "Shared" : ramIfEmpty });
-    const request = (state.input_tokens ?? defaults.input_tokens) + (state.output_tokens ?? defaults.output_tokens);
-    context.placeholder = tokens(state.input_tokens || state.output_tokens ? request : usualContext);
+    const hasLengths = state.input_tokens || state.output_tokens;
+    context.placeholder = tokens(hasLengths ? requestTokens(state, defaults) : usualContext);
     price.placeholder =
       !isMixed && !state.ram_gb && cards[0]?.dollars_per_hour ? `Typical: ${cards[0].dollars_per_hour}` : "";
     gpuBandwidth.hidden = state.gpu_memory_gb === null;
     adder.sync(cards, state.gpus ?? 1);
     fill(hint, state.gpu_memory_gb && sharedMemoryHint(catalog.hardware, state.gpu_memory_gb));
+    const reasons = unusedValues(state, defaults)
+      .map(([, why]) => why)
+      .join(" ");
+    if (unused.textContent !== reasons) fill(unused, reasons);
     const set = inForce(FURTHER_KEYS, state).length;
     if (set > furtherSet) further.open = true;
     furtherSet = set;
