@@ -132,7 +132,7 @@ def _split_quant(
 
 
 def _with_this_machine(options: dict[str, OptionValue]) -> dict[str, OptionValue]:
-    """`auto` is this machine's GPUs and RAM. `cpu` with no RAM given has this machine's."""
+    """`auto` is this machine's GPUs, RAM and cores. `cpu` with no RAM given has this machine's."""
     gpu = options.get("gpu")
     name = gpu.strip().lower() if isinstance(gpu, str) else None
     if name != "auto" and (name != "cpu" or options.get("ram_gb") is not None):
@@ -141,9 +141,11 @@ def _with_this_machine(options: dict[str, OptionValue]) -> dict[str, OptionValue
 
     machine = detect_machine()
     found = local_hardware(machine if name == "auto" else replace(machine, gpus=()))
-    _log.warning(found.description if name == "auto" else "No --ram-gb is given, so this machine's RAM is used.")
-    ram = found.ram_gb if options.get("ram_gb") is None else options["ram_gb"]
-    return options | {"gpu": found.gpus, "ram_gb": ram}
+    _log.warning(
+        found.description if name == "auto" else "No --ram-gb is given, so this machine's RAM and cores are used."
+    )
+    detected = {"ram_gb": found.ram_gb, "cpu_cores": machine.cores}
+    return options | {key: value for key, value in detected.items() if options.get(key) is None} | {"gpu": found.gpus}
 
 
 def _names(given: str | Sequence[str] | None) -> list[str]:

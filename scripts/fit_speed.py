@@ -1,6 +1,6 @@
 """Fit the speed model's constants to public measurements, and print its errors on sources that it was not fitted to.
 
-It needs `pip install .[speed]`, and the files that `python -m scripts.accuracy speed later rates` downloads.
+It needs `pip install .[speed]`, and the files that `python -m scripts.accuracy speed later rates host` downloads.
 """
 
 import argparse
@@ -63,6 +63,7 @@ GUESSES = {
         "peak_share": (0.5, 0.5, 1),
         "attention_share": (0.5, 0.5, 1),
         "activation_bytes": (100, 1, ANY),  # moved in a layer, for each number of a token's hidden state
+        "handover_us": (100, 1, ANY),  # from the GPU to the CPU and back, for a layer with its experts in RAM
     },
     "llama.cpp geforce": {"peak_share": (0.9, 0.5, 1)},
     "llama.cpp hbm": {"layer_us": (90, 0.5, ANY), "peak_share": (0.25, 0.5, 1)},
@@ -72,10 +73,13 @@ GUESSES = {
         "expert_share": (0.8, 0.3, 1),
         "unpacking_tokens": (1.5, 0.7, ANY),  # K and I types cost as much as the arithmetic of so many more tokens
     },
-    "llama.cpp amd": {"layer_us": (100, 0.5, ANY), "peak_share": (0.5, 0.5, 1)},
+    "llama.cpp amd": {"layer_us": (100, 0.5, ANY), "peak_share": (0.5, 0.5, 1), "handover_us": (100, 1, ANY)},
     "llama.cpp cpu": {
         "layer_us": (100, 1, ANY),
-        "flops_per_byte": (10, 0.5, ANY),  # a processor's arithmetic is taken to grow with its RAM's bandwidth
+        "expert_layer_us": (100, 1, ANY),  # its threads meet after each of the experts' small matrices
+        "bandwidth_share": (0.8, 0.2, 1),
+        "core_gbs": (10, 0.5, ANY),  # what one core reads
+        "core_gflops": (80, 0.7, ANY),  # and its arithmetic
     },
 }
 FITTED = [(table, name) for table, names in GUESSES.items() for name in names]
@@ -93,7 +97,7 @@ TABLE_OF_KIND = {"serving": "default", "local": "llama.cpp", "offload": "llama.c
 TYPICAL_ERROR = 0.15  # beyond this, an error counts by its size and not by its square
 RULE_SHARE = 0.55
 MAX_TIMED_LOAD = 0.99
-PARTS = ("speed", "later", "rates")
+PARTS = ("speed", "later", "rates", "host")
 
 
 @dataclass(frozen=True)
@@ -101,9 +105,12 @@ class Run:
     row: Row
     candidate: Candidate
 
-    def predict(self, constants: Constants) -> speed.Prediction:
+    def replica(self, constants: Constants) -> speed.Replica:
         plan = self.candidate
-        replica = speed.Replica(plan.placement, plan.max_sequences, plan.lengths, constants)
+        return speed.Replica(plan.placement, plan.max_sequences, plan.lengths, constants)
+
+    def predict(self, constants: Constants) -> speed.Prediction:
+        plan, replica = self.candidate, self.replica(constants)
         if plan.rate:
             # A run that was timed did keep up, so it is scored as near the limit if we expect that it wouldn't.
             return replica.at_rate(min(plan.rate / plan.replicas, MAX_TIMED_LOAD * replica.max_rate))
@@ -112,9 +119,7 @@ class Run:
         return expected._replace(tokens_per_second=expected.tokens_per_second * plan.users / each)
 
     def keeps_up(self, constants: Constants) -> bool:
-        plan = self.candidate
-        replica = speed.Replica(plan.placement, plan.max_sequences, plan.lengths, constants)
-        return (plan.rate or 0) < plan.replicas * replica.max_rate
+        return (self.candidate.rate or 0) < self.candidate.replicas * self.replica(constants).max_rate
 
     def rule_of_thumb(self) -> float:
         """0.55 x bandwidth / active bytes. Tensor parallelism adds bandwidths, and the host has its own."""
@@ -146,6 +151,9 @@ class Measurements:
         years = np.array([run.row["year"] or np.nan for run, _, _ in figures])
         self.weight *= 0.85 ** np.nan_to_num(np.nanmax(years) - years)
         self.weight[self.name == "time_to_first_token_seconds"] *= 0.6  # they depend most on how requests arrive
+        # Where the RAM's bandwidth is not stated, an error in decoding is mostly that of our default.
+        is_assumed = np.array([run.replica(step_time.CONSTANTS).timer.is_bandwidth_assumed for run, _, _ in figures])
+        self.weight[is_assumed & (self.name == "tokens_per_second_per_user")] *= 0.6
         # Those users share one prefix, which a GPU reads faster than a history of each user's own, as we plan for.
         self.weight[self.is_cached] = 0
 
@@ -170,17 +178,19 @@ class Measurements:
         return np.where(np.char.startswith(self.name, "tokens_per_second"), powers, 1)
 
     def spreads(self, errors: Numbers, used: NDArray[np.bool_]) -> dict[tuple[str, str], float]:
-        """By kind of run and figure. A kind with too few errors takes those of all kinds."""
+        """By kind of run and figure. A kind with too few errors takes those of the runs on GPUs alone."""
         found = {}
         for name in SPREADS:
             for kind in TABLE_OF_KIND:
                 every = used & (self.name == name)
                 own = every & (self.kind == kind)
-                chosen = errors[own if own.sum() >= MIN_ERRORS_FOR_A_SPREAD else every]
+                chosen = errors[own if own.sum() >= MIN_ERRORS_FOR_A_SPREAD else every & (self.kind != "offload")]
                 found[kind, name] = float(np.exp(np.quantile(abs(chosen), COVERAGE)))
         # llama.cpp's throughputs are nearly all reading of prompts, so they say little about long answers.
         for kind in ("local", "offload"):
             found[kind, "tokens_per_second"] = max(found[kind, name] for name in SPREADS if name.startswith("tokens"))
+        waits = (found["offload", name] for name in ("prompt_tokens_per_second", "time_to_first_token_seconds"))
+        found["offload", "time_to_first_token_seconds"] = max(waits)
         return found
 
 
@@ -227,6 +237,8 @@ def report(data: Measurements, errors: Numbers, narrowed: Numbers) -> None:
     ):
         rows.append((f"Decoding {words}", chosen, "tokens_per_second_per_user", 1.5))
         rows.append((f"First token {words}", chosen, "time_to_first_token_seconds", 2))
+    rows.append(("Decoding in `host`", data.part == "host", "tokens_per_second_per_user", 1.5))
+    rows.append(("Prompts in `host`", data.part == "host", "prompt_tokens_per_second", 2))
     for title, chosen, name, ratio in rows:
         own = chosen & (data.name == name)
         rule = summary(data.rule_errors[own], ratio) if name == "tokens_per_second_per_user" else "|"
@@ -242,7 +254,7 @@ def main() -> None:
     parser.add_argument("--write", action="store_true", help="save the constants in scraper/plan/core/speed.json")
     arguments = parser.parse_args()
     if not arguments.folder.is_dir():
-        parser.error(f"{arguments.folder} is not a folder; run python -m scripts.accuracy speed later rates first")
+        parser.error(f"{arguments.folder} is not a folder; run python -m scripts.accuracy speed later rates host first")
     data = Measurements(plan_runs(arguments.folder))
     everything = np.ones(len(data.value), dtype=bool)
     fitted, held_out = data.fit(everything, np.log(GUESS)), np.zeros(len(data.value))

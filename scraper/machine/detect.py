@@ -10,10 +10,11 @@ from pathlib import Path
 from scraper.common.errors import UsageError
 from scraper.common.units import GIB
 from scraper.machine.amd import amd_gpus
+from scraper.machine.cores import linux_cores
 from scraper.machine.gpu_tools import DetectedGpu, Run, run_tool, whole_number
 from scraper.machine.matching import doubt_about, is_integrated, to_gpu
 from scraper.machine.nvidia import nvidia_gpus
-from scraper.machine.windows import windows_gpus, windows_ram_bytes
+from scraper.machine.windows import windows_cores, windows_gpus, windows_ram_bytes
 from scraper.plan.devices.catalog import Gpu
 from scraper.plan.devices.usable_memory import older_metal_share
 
@@ -27,6 +28,7 @@ class Machine:
 
     gpus: tuple[DetectedGpu, ...]
     ram_bytes: int | None
+    cores: int | None = None
     is_windows: bool = False
 
 
@@ -46,8 +48,9 @@ def detect_machine(run: Run = run_tool, *, system: str | None = None, root: Path
     if system == "Darwin":
         return _mac(run)
     if system == "Windows":
-        return Machine((*nvidia_gpus(run, root), *windows_gpus(run)), windows_ram_bytes(run), is_windows=True)
-    return Machine((*nvidia_gpus(run, root), *amd_gpus(run, root)), _unix_ram_bytes(root))
+        gpus = *nvidia_gpus(run, root), *windows_gpus(run)
+        return Machine(gpus, windows_ram_bytes(run), windows_cores(run), is_windows=True)
+    return Machine((*nvidia_gpus(run, root), *amd_gpus(run, root)), _unix_ram_bytes(root), linux_cores(root))
 
 
 def local_hardware(machine: Machine) -> LocalHardware:
@@ -68,7 +71,7 @@ def local_hardware(machine: Machine) -> LocalHardware:
         gpus = [gpu.model_copy(update={"no_vllm_reason": _NO_VLLM_ON_WINDOWS}) for gpu in gpus]
     is_unified = bool(gpus) and gpus[0].unified_memory
     ram_gb = machine.ram_bytes * 10 // GIB / 10 if machine.ram_bytes and not is_unified else None
-    return LocalHardware(gpus, ram_gb, _describe(gpus, ram_gb, unused))
+    return LocalHardware(gpus, ram_gb, _describe(gpus, ram_gb, machine.cores, unused))
 
 
 def _mac(run: Run) -> Machine:
@@ -76,13 +79,14 @@ def _mac(run: Run) -> Machine:
         return run(["/usr/sbin/sysctl", "-n", key]).strip()
 
     chip, ram = read("machdep.cpu.brand_string"), whole_number(read("hw.memsize"))
+    cores = whole_number(read("hw.perflevel0.physicalcpu")) or whole_number(read("hw.physicalcpu"))  # the fast ones
     if not ram or not chip.startswith("Apple"):
-        return Machine((), ram)
+        return Machine((), ram, cores)
     limit = whole_number(read("iogpu.wired_limit_mb"), 2**20)
     version = whole_number(read("kern.osproductversion").partition(".")[0]) or 0
     if not limit and version < _FIRST_MACOS_WITH_HIGHER_LIMITS:
         limit = round(ram * older_metal_share(ram / GIB))
-    return Machine((DetectedGpu(chip, "apple", shared_bytes=limit),), ram)
+    return Machine((DetectedGpu(chip, "apple", shared_bytes=limit),), ram, cores)
 
 
 def _unix_ram_bytes(root: Path) -> int | None:
@@ -96,14 +100,15 @@ def _unix_ram_bytes(root: Path) -> int | None:
     return min(filter(None, sizes), default=None)
 
 
-def _describe(gpus: list[Gpu], ram_gb: float | None, unused: list[str]) -> str:
+def _describe(gpus: list[Gpu], ram_gb: float | None, cores: int | None, unused: list[str]) -> str:
     counts = Counter((gpu.name, gpu.memory_bytes) for gpu in gpus)
     cards = [
         f"{count} x {name} ({size / GIB:.1f} GiB usable each)" if count > 1 else f"{name} ({size / GIB:.1f} GiB usable)"
         for (name, size), count in counts.items()
     ]
     found = ", ".join(cards) or "no GPU to use"
-    sentences = [f"Found {found} and {ram_gb:g} GiB of RAM." if ram_gb else f"Found {found}."]
+    processor = f", a {cores}-core CPU" if cores else ""
+    sentences = [f"Found {found}{processor} and {ram_gb:g} GiB of RAM." if ram_gb else f"Found {found}."]
     if unknown := dict.fromkeys(gpu.name for gpu in gpus if not gpu.bandwidth_gbs):
         sentences.append(f"We have no speed figures for {', '.join(unknown)}.")
     if unused:

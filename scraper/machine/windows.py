@@ -1,4 +1,4 @@
-"""The RAM, and AMD's and Intel's GPUs, on Windows."""
+"""The RAM, the cores, and AMD's and Intel's GPUs, on Windows."""
 
 import re
 from typing import Literal
@@ -17,6 +17,7 @@ foreach ($gpu in Get-CimInstance Win32_VideoController) {
   $size = $null
 }"""
 RAM_SCRIPT = "(Get-CimInstance Win32_ComputerSystem).TotalPhysicalMemory"
+CORES_SCRIPT = "(Get-CimInstance Win32_Processor | Measure-Object NumberOfCores -Sum).Sum"
 
 
 def windows_gpus(run: Run) -> list[DetectedGpu]:
@@ -30,6 +31,10 @@ def windows_gpus(run: Run) -> list[DetectedGpu]:
 
 def windows_ram_bytes(run: Run) -> int | None:
     return whole_number(_powershell(run, RAM_SCRIPT))
+
+
+def windows_cores(run: Run) -> int | None:
+    return whole_number(_powershell(run, CORES_SCRIPT))
 
 
 def _powershell(run: Run, script: str) -> str:

@@ -102,6 +102,8 @@ def plan_notes(attempt: Attempt, candidate: Candidate) -> Iterator[str]:
     if (offload.layers or offload.expert_layers) and not hardware.ram_bandwidth_gbs:
         usual = f"{hardware.host.bandwidth_gbs:g} GB/s, as a desktop's two channels give"
         yield f"The RAM's bandwidth is taken to be {usual}. Speed follows it closely, so give --ram-bandwidth-gbs."
+    if (offload.layers or offload.expert_layers) and not hardware.cpu_cores:
+        yield f"The CPU is taken to have {hardware.host.cores} cores. If it has fewer, give --cpu-cores."
     if hardware.typical_price and not attempt.request.price and (origin := hardware.gpu.price_source):
         yield f"The price is a typical one, and --price gives your own. {origin.rstrip('.')}."
     yield from attempt.engine.notes(attempt.model, candidate)

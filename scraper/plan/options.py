@@ -15,6 +15,7 @@ from scraper.plan.engine_facts import ENGINE_FACTS, LAUNCHERS, read_engine, read
 
 MAX_COUNT = 2**31  # of tokens, users or GPUs
 DEFAULT_RAM_BANDWIDTH_GBS = 70  # between two channels of DDR4-3200 and two of DDR5-5600
+DEFAULT_CPU_CORES, GBS_PER_CORE = 8, 8  # machines with faster RAM have more cores
 BEST, PUBLISHED = "best", "published"
 
 
@@ -86,6 +87,9 @@ class Options:
     ram_gb: float | None = _of_hardware(read.read_gigabytes, "GB", "The host's RAM, where llama.cpp may keep weights.")
     ram_bandwidth_gbs: float | None = _of_hardware(
         read.read_bandwidth, "GB/S", f"The RAM's bandwidth. Default: {DEFAULT_RAM_BANDWIDTH_GBS}."
+    )
+    cpu_cores: int | None = _of_hardware(
+        _count, "N", f"The host's cores. Default: {DEFAULT_CPU_CORES}, or one for each {GBS_PER_CORE} GB/s if more."
     )
 
     engine: str | None = _option(

@@ -130,7 +130,8 @@ def _hardware(request: Request) -> Hardware | None:
     if count is None and (not cards or request.ram_gb or request.fixes_offload):
         count = request.replica_gpus  # it is one machine, so there are no more to order
     is_mixed = any(card != cards[0] for card in cards)
-    return Hardware(tuple(cards if is_mixed else cards[:1]), count, request.ram_gb, request.ram_bandwidth_gbs)
+    kinds = tuple(cards if is_mixed else cards[:1])
+    return Hardware(kinds, count, request.ram_gb, request.ram_bandwidth_gbs, request.cpu_cores)
 
 
 def _cards(request: Request) -> Sequence[Gpu] | None:

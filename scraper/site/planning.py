@@ -16,7 +16,7 @@ from scraper.plan.devices.usable_memory import LARGE_GPU_BYTES, assumed_collecti
 from scraper.plan.engine_facts import ENGINE_FACTS
 from scraper.plan.engines.vllm.loading import NEEDS
 from scraper.plan.menu import MIN_BITS
-from scraper.plan.options import DEFAULT_RAM_BANDWIDTH_GBS, MAX_COUNT
+from scraper.plan.options import DEFAULT_CPU_CORES, DEFAULT_RAM_BANDWIDTH_GBS, GBS_PER_CORE, MAX_COUNT
 from scraper.plan.ranking import READING_SPEED, Ranking
 from scraper.plan.request import DEFAULT_CONTEXT, DEFAULT_INPUT_TOKENS, DEFAULT_OUTPUT_TOKENS
 from scraper.plan.sentences import SENTENCES
@@ -67,6 +67,8 @@ def _render_constants() -> bytes:
         "WIDTH_SPELLINGS": WIDTH_SPELLINGS,
         "SENTENCES": SENTENCES,
         "MAX_COUNT": MAX_COUNT,
+        "DEFAULT_CPU_CORES": DEFAULT_CPU_CORES,
+        "GBS_PER_CORE": GBS_PER_CORE,
         "RAM_SIZES_GB": suggestions.RAM_SIZES_GB,
         "MIN_USEFUL_CONTEXT": suggestions.MIN_USEFUL_CONTEXT,
         "MIN_USEFUL_SPEED": suggestions.MIN_USEFUL_SPEED,

@@ -134,6 +134,8 @@ SPEED_BARS = [
 
 
 LATER_BARS = [("Decoding", ["serving", "local"], _USER, 1.5, 0.88), ("First token", ["serving"], _WAIT, 2, 0.75)]
+# Prompts on a CPU vary too much to predict, so only their range is scored.
+HOST_BARS = [("Decoding with weights in RAM", ["offload"], _USER, 1.5, 0.8)]
 RATE_BARS = [
     ("Decoding at a rate", ["serving"], _USER, 1.5, 0.78),
     ("First token at a rate", ["serving"], _WAIT, 2, 0.68),
@@ -180,4 +182,5 @@ PARTS: dict[str, Callable[[Path, Row], Iterator[Check]]] = {
     "speed": check_speed,
     "later": partial(check_speed, bars=LATER_BARS),
     "rates": check_rates,
+    "host": partial(check_speed, bars=HOST_BARS),
 }

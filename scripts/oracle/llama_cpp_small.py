@@ -48,6 +48,21 @@ def write_sliding(path: Path) -> None:
     _write(path, "gemma3", keys, tensors)
 
 
+def write_random_llama(path: Path) -> None:
+    """1.3 billion weights, which is more than a processor's caches hold."""
+    hidden, depth, heads, width = 2048, 24, 16, 5632
+    layer = dict.fromkeys(("attn_norm", "ffn_norm"), (hidden,)) | {"ffn_down": (hidden, width)}
+    layer |= dict.fromkeys(("attn_q", "attn_k", "attn_v", "attn_output"), (hidden, hidden))
+    layer |= dict.fromkeys(("ffn_gate", "ffn_up"), (width, hidden))
+    shapes = {"token_embd": (_json("config.json")["vocab_size"], hidden), "output_norm": (hidden,)}
+    shapes |= {f"blk.{number}.{name}": shape for number in range(depth) for name, shape in layer.items()}
+    chance = np.random.default_rng(0)
+    values = {shape: chance.normal(0, 0.02, shape).astype(np.float32) for shape in dict.fromkeys(shapes.values())}
+    keys = {"block_count": depth, "embedding_length": hidden, "feed_forward_length": width}
+    keys |= {"attention.head_count": heads, "attention.head_count_kv": heads}
+    _write(path, "llama", keys, {f"{name}.weight": values[shape] for name, shape in shapes.items()})
+
+
 def _json(name: str) -> dict:
     return json.loads(Path(hf_hub_download(SOURCE, name)).read_bytes())
 

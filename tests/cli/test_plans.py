@@ -199,11 +199,13 @@ def test_fit_shows_some_rows_counts_the_rest_and_ends_with_a_command(census):
 
 
 def test_a_bare_fit_plans_for_this_machine_and_says_what_it_found(census, monkeypatch, caplog):
-    found = Machine((DetectedGpu("NVIDIA GeForce RTX 4090", "nvidia", 24_564 * 2**20),), 64 * 2**30)
+    found = Machine((DetectedGpu("NVIDIA GeForce RTX 4090", "nvidia", 24_564 * 2**20),), 64 * 2**30, cores=2)
     monkeypatch.setattr("scraper.machine.detect.detect_machine", lambda: found)
     assert "on 1 x RTX 4090 with 64 GB of RAM" in census.run("fit").out
     assert "RTX 4090" in caplog.text
     assert scraper.size("acme/long-6b", gpu="cpu").hardware == "the CPU with 64 GB of RAM"
+    detected, two, eight = (scraper.size("acme/long-6b", gpu="cpu", cpu_cores=cores).speed for cores in (None, 2, 8))
+    assert detected == two != eight
 
 
 def test_a_miss_shows_the_one_sum_that_decided(census):

@@ -30,6 +30,29 @@ def detect(tmp_path, monkeypatch):
     return detect
 
 
+def test_cores_are_counted_once_and_within_a_containers_share(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0, 1, 2, 4, 5, 6}, raising=False)
+    for number in range(8):
+        (folder := tmp_path / f"sys/devices/system/cpu/cpu{number}/topology").mkdir(parents=True)
+        (folder / "thread_siblings_list").write_text(f"{number % 4},{number % 4 + 4}\n")
+    (tmp_path / "sys/fs/cgroup").mkdir(parents=True)
+    for limit, cores in (("max 100000\n", 3), ("150000 100000\n", 2)):
+        (tmp_path / "sys/fs/cgroup/cpu.max").write_text(limit)
+        assert detect_machine(lambda _: "", system="Linux", root=tmp_path).cores == cores
+
+
+@pytest.mark.parametrize(
+    ("system", "outputs"),
+    [
+        ("Windows", {windows.CORES_SCRIPT: "6\r\n"}),
+        ("Darwin", {"hw.perflevel0.physicalcpu": "6\n", "hw.physicalcpu": "10\n"}),
+        ("Darwin", {"hw.physicalcpu": "6\n"}),
+    ],
+)
+def test_other_systems_are_asked_for_their_cores(system, outputs):
+    assert detect_machine(lambda command: outputs.get(command[-1], ""), system=system).cores == 6
+
+
 def nvidia(*cards):
     lines = [f"{index}, GPU-{index}a3f9c1e-52b7-4d08-9e6a-0c1d2e3f4a5b, {card}\n" for index, card in enumerate(cards)]
     return {"nvidia-smi": "".join(lines)}

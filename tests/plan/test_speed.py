@@ -201,3 +201,21 @@ def test_no_constant_claims_more_than_the_hardware_has():
     shares = [value for table in CONSTANTS.values() for name, value in table.items() if name.endswith("_share")]
     assert shares
     assert all(0 < share <= 1 for share in shares)
+
+
+@pytest.mark.parametrize(("cores", "decoding", "prompt"), [(1, 4.12, 8.51), (2, 7.31, 17.32), (4, 11.19, 32.39)])
+def test_few_cores_limit_a_cpu(cores, decoding, prompt):
+    """Qwen3-4B on so many threads of a Xeon E5-1620 v4, from scripts/accuracy/manifest/host.jsonl."""
+    config = decoder_config("qwen3", 2560, 36, 32, 8, 151_936, intermediate_size=9728, head_dim=128)
+    record = whole_record(config | {"tie_word_embeddings": True})
+    speed = speed_of(record, **bench("cpu", "Q4_K_M", 512, ram_gb=64, ram_bandwidth_gbs=76.8, cpu_cores=cores))
+    found = speed.tokens_per_second_per_user.expected, speed.prompt_tokens_per_second.expected
+    assert found == pytest.approx((decoding, prompt), rel=0.25)
+
+
+def test_the_range_is_wider_where_the_rams_bandwidth_is_assumed():
+    stated, assumed = (
+        speed_of(LLAMA_8B, **bench("cpu", "Q4_K_M", ram_gb=64, ram_bandwidth_gbs=gbs)).tokens_per_second_per_user
+        for gbs in (70, None)
+    )
+    assert (assumed.low < stated.low, assumed.expected, assumed.high > stated.high) == (True, stated.expected, True)

@@ -105,6 +105,7 @@ def invent_hardware(chance):
     cards = [gpu.name for gpu in known_gpus() if not gpu.unified_memory]
     servers = [gpu.name for gpu in known_gpus() if gpu.datacenter]
     ram = {"ram_gb": chance.choice([8, 32, 64, 256, 1024]), "ram_bandwidth_gbs": chance.choice([None, 200])}
+    ram["cpu_cores"] = chance.choice([None, 2, 16])
     count = {"gpus": chance.choice([None] * 8 + [1, 2, 3, 4, 6, 7, 8, 12, 16, 24])}
     custom = {"gpu_memory_gb": chance.choice([11.5, 75.1, 75.2, 200]), "gpu_bandwidth_gbs": chance.choice([None, 900])}
     return chance.choice(

@@ -1,7 +1,7 @@
 """The speed that an engine is expected to reach, for users who never pause or for requests that arrive at a rate."""
 
 from functools import cached_property
-from math import ceil, log, sqrt
+from math import ceil, inf, log, sqrt
 from typing import Literal, NamedTuple
 
 from scraper.plan.core.step_time import CONSTANTS, Batch, Constants, StepTime, StepTimer, constants_for
@@ -53,7 +53,7 @@ class Prediction(NamedTuple):
     limit: Limit
     max_speedup: float  # if decoding took no more than reading memory at its full bandwidth
     prompt_share: float
-    widening: float  # the power of the token rates' spreads: they vary more where others' prompts take much of the time
+    widening: float  # the power of the token rates' spreads, for others' prompts or RAM of unknown bandwidth
 
 
 class _Steps(NamedTuple):
@@ -165,15 +165,19 @@ class Replica:
             "arithmetic": decode.arithmetic + with_prompt * (shared.arithmetic - decode.arithmetic),
             "links": decode.links + with_prompt * (shared.links - decode.links),
         }
+        max_speedup = token / (decode.bandwidth * self.timer.constants["bandwidth_share"] or token)
+        widening = 1 + 2 * (1 - decode.seconds / token)
+        if self.timer.is_bandwidth_assumed:
+            max_speedup, widening = inf, max(widening, self.timer.constants["untested_spread_power"])
         return Prediction(
             tokens_per_second_per_user=1 / token,
             tokens_per_second=rate * self.output,
             prompt_tokens_per_second=self.lengths.uncached / self.idle_prompt,
             time_to_first_token_seconds=first_token,
             limit="cache" if is_full else max(times, key=times.__getitem__),
-            max_speedup=token / (decode.bandwidth * self.timer.constants["bandwidth_share"] or token),
+            max_speedup=max_speedup,
             prompt_share=1 - self.output * decode.seconds / steps.seconds,
-            widening=1 + 2 * (1 - decode.seconds / token),
+            widening=widening,
         )
 
 

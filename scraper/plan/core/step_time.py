@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from scraper.plan.core import work
 from scraper.plan.devices.catalog import Gpu
+from scraper.plan.devices.host import Host
 from scraper.plan.placement import DeviceLoad, Lengths, Placement
 
 Constants = dict[str, dict[str, float]]
@@ -34,6 +35,7 @@ class DeviceTime(NamedTuple):
     prompt_attention: float  # for each token of a prompt
     min_tokens: float  # fewer take as long in the dense matrices
     unpacking_tokens: float  # unpacking the weights takes as long as the arithmetic of so many tokens
+    is_host: bool
 
 
 class Batch(NamedTuple):
@@ -62,12 +64,17 @@ class StepTimer:
         self.constants = constants_for(placement, first, constants)
         self.gpus = Counter(timed(load, load) for load in placement.loads if not load.is_host)  # most stages are alike
         self.host = timed(last, last) if last.is_host and (work.dense_bytes(last) or work.expert_flops(last)) else None
+        self.is_bandwidth_assumed = bool(
+            self.host and isinstance(last.device, Host) and last.device.is_bandwidth_assumed
+        )
         self.copied = None
         if self.host and self.gpus:
+            # Where only a layer's experts are in RAM, the GPU hands over to the CPU and waits for it.
+            handovers = sum(count for _, count in work.experts_in(last)) - _layers_with_experts(last)
+            self.host = self.host._replace(layers=self.host.layers + handovers * self.constants["handover_us"] * 1e-6)
             # For a prompt, the weights in RAM are copied to the first GPU, which does the arithmetic.
-            link = 1e9 * min(
-                first.device.link_gbs or self.constants["unknown_link_gbs"], last.device.bandwidth_gbs or 1
-            )
+            link_gbs = first.device.link_gbs or self.constants["unknown_link_gbs"]
+            link = 1e9 * min(link_gbs, last.device.bandwidth_gbs or 1, self.constants["copy_gbs"])
             reads = work.dense_bytes(last) / link, _all_expert_bytes(last) / link
             self.copied = timed(last, first)._replace(dense_read=reads[0], experts_read=reads[1])
         self.link_latency, self.link_per_token, self.link_per_routed_token = _link_times(placement, self.constants)
@@ -113,7 +120,7 @@ def _kinds(load: DeviceLoad) -> list[str]:
 
 
 def _step_on(device: DeviceTime, batch: Batch) -> StepTime:
-    """Reading and arithmetic add up. That is closer to measurements than taking the longer of the two."""
+    """Reading and arithmetic add up on a GPU, and overlap on a CPU. Each is the closer to measurements."""
     touched = 1 - float((1 - device.experts_share) ** batch.routed_tokens)
     bandwidth = device.dense_read + touched * device.experts_read + batch.sequences * device.cache_read
     tokens = max(batch.sequences + batch.prompt_tokens, device.min_tokens)
@@ -123,7 +130,8 @@ def _step_on(device: DeviceTime, batch: Batch) -> StepTime:
         + batch.sequences * device.sequence_arithmetic
         + batch.prompt_tokens * device.prompt_attention
     )
-    return StepTime(device.layers + bandwidth + arithmetic, bandwidth, arithmetic, 0)
+    busy = max(bandwidth, arithmetic) if device.is_host else bandwidth + arithmetic
+    return StepTime(device.layers + busy, bandwidth, arithmetic, 0)
 
 
 def _device_time(
@@ -133,6 +141,9 @@ def _device_time(
     bandwidth = (gpu.bandwidth_gbs or 1) * 1e9
     reading = bandwidth * constants["bandwidth_share"]
     wide_peak = gpu.bf16_tflops or bandwidth * constants["flops_per_byte"] / 1e12
+    if isinstance(gpu, Host):  # a few cores can't keep the RAM busy
+        reading = min(reading, gpu.cores * constants["core_gbs"] * 1e9)
+        wide_peak = gpu.cores * constants["core_gflops"] / 1e3
     peak = work.peak_tflops(gpu, profile.format) or wide_peak
 
     def rate(tflops: float, share: float) -> float:
@@ -161,6 +172,7 @@ def _device_time(
         prompt_attention=prompt_flops / attention_rate,
         min_tokens=constants["min_tokens"],
         unpacking_tokens=constants["unpacking_tokens"] if profile.format and profile.format.has_superblocks else 0,
+        is_host=isinstance(gpu, Host),
     )
 
 
@@ -220,6 +232,10 @@ def _link_times(placement: Placement, constants: dict[str, float]) -> tuple[floa
 
 def _all_expert_bytes(load: DeviceLoad) -> float:
     return sum(count * each.matrix_bytes for each, count in work.experts_in(load))
+
+
+def _layers_with_experts(load: DeviceLoad) -> int:
+    return sum(count * len(layer.experts) for layer, count in load.layers.items())
 
 
 def _count_layers(placement: Placement, load: DeviceLoad) -> int:

@@ -7,7 +7,7 @@ from typing import Self
 
 from scraper.common.units import GIB
 from scraper.plan.devices.catalog import Gpu
-from scraper.plan.options import DEFAULT_RAM_BANDWIDTH_GBS
+from scraper.plan.options import DEFAULT_CPU_CORES, DEFAULT_RAM_BANDWIDTH_GBS, GBS_PER_CORE
 
 UNLIMITED_BYTES = 2**62
 SYSTEM_BYTES, SYSTEM_SHARE = 3 * GIB, 0.1  # the system keeps the larger of the two
@@ -15,6 +15,13 @@ SYSTEM_BYTES, SYSTEM_SHARE = 3 * GIB, 0.1  # the system keeps the larger of the 
 
 def ram_for_programs(total_bytes: int) -> int:
     return max(0, total_bytes - max(SYSTEM_BYTES, round(SYSTEM_SHARE * total_bytes)))
+
+
+class Host(Gpu):
+    """The processor and its RAM."""
+
+    cores: int
+    is_bandwidth_assumed: bool
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,7 @@ class Hardware:
     count: int | None = None  # None for as many as it takes
     ram_gb: float | None = None
     ram_bandwidth_gbs: float | None = None
+    cpu_cores: int | None = None
     may_offload: bool = True  # whether more than the embedding and the projector may stay in that RAM
     is_limit_raised: bool = False  # whether a GPU with unified memory has more than the system gives it by default
 
@@ -53,13 +61,16 @@ class Hardware:
         return min(self.cards, key=lambda card: card.memory_bytes) if self.cards else self.host
 
     @cached_property
-    def host(self) -> Gpu:
-        return Gpu(
+    def host(self) -> Host:
+        bandwidth = self.ram_bandwidth_gbs or DEFAULT_RAM_BANDWIDTH_GBS
+        return Host(
             name="CPU and RAM" if self.cards else "CPU",
             memory_gb=self.ram_gb or 1,
             memory_bytes=round(self.ram_gb * GIB) if self.ram_gb else UNLIMITED_BYTES,
-            bandwidth_gbs=self.ram_bandwidth_gbs or DEFAULT_RAM_BANDWIDTH_GBS,
+            bandwidth_gbs=bandwidth,
             gpus_per_node=1,
+            cores=self.cpu_cores or max(DEFAULT_CPU_CORES, int(bandwidth / GBS_PER_CORE)),
+            is_bandwidth_assumed=not self.ram_bandwidth_gbs,
         )
 
     @property

@@ -1,6 +1,6 @@
 // The cards, and the host's processor and RAM as a device like any other: devices/host.py.
 
-import { SYSTEM_BYTES, SYSTEM_SHARE, UNLIMITED_BYTES } from "./constants.js";
+import { DEFAULT_CPU_CORES, GBS_PER_CORE, SYSTEM_BYTES, SYSTEM_SHARE, UNLIMITED_BYTES } from "./constants.js";
 import { GIB, minBy, sum } from "./numbers.js";
 
 /** A device with the defaults of `Gpu` in devices/catalog.py. */
@@ -10,11 +10,15 @@ export const ramForPrograms = (total) => Math.max(0, total - Math.max(SYSTEM_BYT
 
 export class Hardware {
   /** One entry of `cards` stands for any number of like cards. A `count` of null is as many as it takes. */
-  constructor({ cards, count, ramGb, ramBandwidth, mayOffload = true, isLimitRaised = false }) {
-    Object.assign(this, { cards, count, ramGb, ramBandwidth, mayOffload, isLimitRaised, isMixed: cards.length > 1 });
+  constructor({ cards, count, ramGb, ramBandwidth, cpuCores, isBandwidthAssumed, ...memory }) {
+    const { mayOffload = true, isLimitRaised = false } = memory;
+    Object.assign(this, { cards, count, ramGb, ramBandwidth, cpuCores, isBandwidthAssumed, mayOffload, isLimitRaised });
+    this.isMixed = cards.length > 1;
+    const cores = cpuCores ?? Math.max(DEFAULT_CPU_CORES, Math.floor(ramBandwidth / GBS_PER_CORE));
     const ram = ramGb ? Math.round(ramGb * GIB) : UNLIMITED_BYTES;
     const name = cards.length > 0 ? "CPU and RAM" : "CPU";
-    this.host = device({ name, memory_bytes: ram, bandwidth_gbs: ramBandwidth, gpus_per_node: 1 });
+    const figures = { memory_bytes: ram, bandwidth_gbs: ramBandwidth, gpus_per_node: 1, cores, isBandwidthAssumed };
+    this.host = device({ name, ...figures });
     this.gpu = minBy(cards, (card) => [card.memory_bytes]) ?? this.host;
     this.hostBudgetBytes = ramForPrograms(ram);
     this.hasOneServer = this.isMixed || Boolean(ramGb && mayOffload && !this.gpu.unified_memory);

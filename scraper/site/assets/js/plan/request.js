@@ -21,7 +21,8 @@ export function requestOf(options, named, defaults) {
   const ramGb = options.ram_gb ?? null;
   const count = cards?.length > 1 ? cards.length : (options.gpus ?? (cards?.length === 0 || ramGb ? 1 : null));
   const ramBandwidth = options.ram_bandwidth_gbs ?? defaults.ram_bandwidth_gbs;
-  return { ...options, defaults, hardware: cards ? new Hardware({ cards, count, ramGb, ramBandwidth }) : null };
+  const host = { ramGb, ramBandwidth, cpuCores: options.cpu_cores, isBandwidthAssumed: !options.ram_bandwidth_gbs };
+  return { ...options, defaults, hardware: cards ? new Hardware({ cards, count, ...host }) : null };
 }
 
 export const hasTargets = (request) => Boolean(request.min_speed || request.max_ttft);

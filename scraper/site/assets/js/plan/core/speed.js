@@ -101,13 +101,14 @@ export class Replica {
     const token = decode.seconds + (whileDecoding * delay) / this.output;
     const withPrompt = delays ? Math.min(1, ((delays + 1) * this.chunks) / this.output) : 0;
     const time = (part) => decode[part] + withPrompt * (shared[part] - decode[part]);
+    const { isBandwidthAssumed, constants } = this.timer;
     return {
       perUser: 1 / token,
       total: rate * this.output,
       firstToken,
       limit: isFull ? "cache" : minBy(["bandwidth", "arithmetic", "links"], (part) => [-time(part)]),
-      maxSpeedup: token / (decode.bandwidth * this.timer.constants.bandwidth_share || token),
-      widening: 1 + 2 * (1 - decode.seconds / token),
+      maxSpeedup: isBandwidthAssumed ? Infinity : token / (decode.bandwidth * constants.bandwidth_share || token),
+      widening: Math.max(1 + 2 * (1 - decode.seconds / token), isBandwidthAssumed ? constants.untested_spread_power : 0),
     };
   }
 }

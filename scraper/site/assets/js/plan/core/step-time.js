@@ -23,8 +23,12 @@ export class StepTimer {
     this.constants = constantsFor(placement, first);
     this.gpus = placement.loads.filter((load) => !load.isHost).map((load) => timed(load, load));
     this.host = last.isHost && (denseBytes(last) || expertFlops(last)) ? timed(last, last) : null;
+    this.isBandwidthAssumed = Boolean(this.host && last.device.isBandwidthAssumed);
     if (this.host && this.gpus.length > 0) {
-      const link = 1e9 * Math.min(first.device.link_gbs || this.constants.unknown_link_gbs, last.device.bandwidth_gbs);
+      const handovers = overExperts(last, () => 1) - overParts(last.layers, "experts", () => 1);
+      this.host.layers += handovers * this.constants.handover_us * 1e-6;
+      const linkGbs = first.device.link_gbs || this.constants.unknown_link_gbs;
+      const link = 1e9 * Math.min(linkGbs, last.device.bandwidth_gbs, this.constants.copy_gbs);
       this.copied = {
         ...timed(last, first),
         denseRead: denseBytes(last) / link,
@@ -73,14 +77,19 @@ function stepOn(device, { sequences, promptTokens, routedTokens }) {
     (routedTokens + device.unpackingTokens) * device.expertArithmetic +
     sequences * device.sequenceArithmetic +
     promptTokens * device.promptAttention;
-  return { seconds: device.layers + bandwidth + arithmetic, bandwidth, arithmetic };
+  const busy = device.isHost ? Math.max(bandwidth, arithmetic) : bandwidth + arithmetic;
+  return { seconds: device.layers + busy, bandwidth, arithmetic };
 }
 
 function deviceTime(placement, load, gpu, lengths, constants) {
   const { profile, layout } = placement;
   const [tp, ways, bandwidth] = [layout.tp, layout.tp * layout.dp, gpu.bandwidth_gbs * 1e9];
-  const reading = bandwidth * constants.bandwidth_share;
-  const widePeak = gpu.bf16_tflops || (bandwidth * constants.flops_per_byte) / 1e12;
+  let reading = bandwidth * constants.bandwidth_share;
+  let widePeak = gpu.bf16_tflops || (bandwidth * constants.flops_per_byte) / 1e12;
+  if (gpu.cores) {
+    reading = Math.min(reading, gpu.cores * constants.core_gbs * 1e9);
+    widePeak = (gpu.cores * constants.core_gflops) / 1e3;
+  }
   const peak = work.peakTflops(gpu, profile.format) || widePeak;
   const rate = (tflops, share) => 1e12 * tflops * constants.peak_share * share;
   const [dense, experts, denseFlops] = [
@@ -108,6 +117,7 @@ function deviceTime(placement, load, gpu, lengths, constants) {
     promptAttention: promptFlops / attentionRate,
     minTokens: constants.min_tokens,
     unpackingTokens: profile.format?.has_superblocks ? constants.unpacking_tokens : 0,
+    isHost: Boolean(gpu.cores),
   };
 }
 
