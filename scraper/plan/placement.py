@@ -1,6 +1,8 @@
 """What an engine makes of a profile: where each part lies, and what every device holds and does."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 from scraper.plan.devices.catalog import Gpu
 from scraper.plan.profile import Profile, Stage
@@ -64,7 +66,7 @@ class DeviceLoad:
     is_host: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Placement:
     """One replica on its devices, with the engine's settings."""
 
@@ -80,6 +82,12 @@ class Placement:
     headroom: float | None  # if given, this share of weights and cache stands for the overhead
     overlaps_steps: bool = True  # whether the next step is prepared while one runs
     safe_spare_bytes: int = 0  # what the engine may take on a GPU beyond the plan
+
+    @cached_property
+    def distinct_loads(self) -> list[tuple[DeviceLoad, int]]:
+        """Each with how many there are. Most stages of a pipeline are alike, and an engine may give them as one."""
+        counts = Counter(map(id, self.loads))
+        return [(load, counts[key]) for key, load in {id(load): load for load in self.loads}.items()]
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from scraper.plan.core import capacity
 from scraper.plan.core.candidate import Candidate, Server
 from scraper.plan.engines.base import Engine
 from scraper.plan.options import MAX_COUNT
-from scraper.plan.placement import Layout, Offload
+from scraper.plan.placement import Layout, Offload, Placement
 from scraper.plan.profile import Profile
 from scraper.plan.request import Request
 
@@ -32,12 +32,15 @@ class Search:
     def __init__(self, profile: Profile, engine: Engine, request: Request) -> None:
         self.profile, self.engine, self.request = profile, engine, request
         self.lengths = request.lengths(profile.max_context)
+        self._placements: dict[Layout, Placement] = {}
         self._servers: dict[Layout, Server] = {}
 
     def with_targets(self, **changes: Any) -> "Search":
-        """Targets change no placement, so those are shared."""
+        """Targets and cached tokens change no placement, so those are shared."""
         search = Search(self.profile, self.engine, replace(self.request, **changes))
-        search._servers = self._servers
+        search._placements = self._placements
+        if search.lengths == self.lengths:
+            search._servers = self._servers
         return search
 
     @cached_property
@@ -147,8 +150,10 @@ class Search:
 
         def server(offload: Offload) -> Server:
             key = Layout(layout.tp, layout.pp, layout.dp, offload)
+            if key not in self._placements:
+                self._placements[key] = self.engine.place(self.profile, key, self.request)
             if key not in self._servers:
-                self._servers[key] = Server(self.engine.place(self.profile, key, self.request), self.lengths)
+                self._servers[key] = Server(self._placements[key], self.lengths)
             return self._servers[key]
 
         def has_room(offload: Offload) -> bool:

@@ -60,7 +60,7 @@ def _with_cached_prompts(attempt: Attempt, shown: Candidate) -> Iterator[str]:
     request, speed = attempt.request, shown.speed
     if request.cached_tokens is not None or not speed or not (speed.prompt_share > 0.5 or request.max_ttft):
         return
-    cached = replace(attempt, request=replace(request, cached_tokens=_CACHED_SHARE)).best
+    cached = attempt.search.with_targets(cached_tokens=_CACHED_SHARE).best if attempt.search else None
     if not (cached and cached.speed):
         return
     does_better = cached.shortfall <= 1 and (shown.shortfall > 1 or 2 * cached.gpus <= shown.gpus)

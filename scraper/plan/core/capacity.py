@@ -54,7 +54,7 @@ def usage_of(placement: Placement, load: DeviceLoad, lengths: Lengths, sequences
 
 def tightest_gpu(placement: Placement, lengths: Lengths, sequences: int) -> Usage:
     """The GPU that has room for the fewest sequences, or the host if there is no GPU."""
-    loads = [load for load in placement.loads if not load.is_host] or placement.loads
+    loads = [load for load, _ in placement.distinct_loads if not load.is_host] or placement.loads
     usages = (usage_of(placement, load, lengths, sequences) for load in loads)
     return min(usages, key=lambda usage: usage.room_bytes / max(1, usage.sequence_bytes))
 
@@ -63,12 +63,12 @@ def holds(placement: Placement, lengths: Lengths, sequences: int, spare_bytes: i
     """`spare_bytes` must be left on each GPU."""
     return sequences <= placement.max_slots and all(
         usage_of(placement, load, lengths, sequences).spare_bytes >= (0 if load.is_host else spare_bytes)
-        for load in placement.loads
+        for load, _ in placement.distinct_loads
     )
 
 
 def max_sequences(placement: Placement, lengths: Lengths, spare_bytes: int = 0) -> int:
-    usages = (usage_of(placement, load, lengths, 1) for load in placement.loads)
+    usages = (usage_of(placement, load, lengths, 1) for load, _ in placement.distinct_loads)
     most = min(usage.room_bytes // max(1, usage.sequence_bytes) for usage in usages)
     # More sequences can add overhead, so that is only a ceiling.
     return _largest(lambda count: holds(placement, lengths, count, spare_bytes), max(0, min(most, placement.max_slots)))

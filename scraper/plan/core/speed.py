@@ -1,5 +1,6 @@
 """The speed that an engine is expected to reach, for users who never pause or for requests that arrive at a rate."""
 
+from collections.abc import Callable
 from functools import cached_property
 from math import ceil, inf, log, sqrt
 from typing import Literal, NamedTuple
@@ -9,7 +10,7 @@ from scraper.plan.placement import Lengths, Placement
 from scraper.schema.base import JsonObject
 
 Limit = Literal["bandwidth", "arithmetic", "links", "cache"]
-_BISECTIONS = 32
+_MAX_ROOT_STEPS, _ROOT_TOLERANCE = 60, 1e-9
 
 
 class Estimate(JsonObject):
@@ -104,12 +105,11 @@ class Replica:
 
     def running_at(self, rate: float) -> float:
         """The mean number of requests under way, by Little's law. A new one finds as many there, and joins them."""
-        low, high = 0.0, self.max_running
-        for _ in range(_BISECTIONS):
-            middle = (low + high) / 2
-            is_too_few = middle < rate * self._steps(min(middle + 1, self.max_running)).seconds
-            low, high = (middle, high) if is_too_few else (low, middle)
-        return high
+
+        def excess(running: float) -> float:
+            return running - rate * self._steps(min(running + 1, self.max_running)).seconds
+
+        return self.max_running if rate >= self.max_rate else _root(excess, 0, self.max_running)
 
     def for_users(self, users: float) -> Prediction:
         """Each sends a new request as soon as the last is answered."""
@@ -179,6 +179,19 @@ class Replica:
             prompt_share=1 - self.output * decode.seconds / steps.seconds,
             widening=widening,
         )
+
+
+def _root(function: Callable[[float], float], low: float, high: float) -> float:
+    """By the Illinois method, which takes a quarter of bisection's steps. Its signs at `low` and `high` must differ."""
+    other, at_other, last, at_last = low, function(low), high, function(high)
+    for _ in range(_MAX_ROOT_STEPS):
+        if abs(at_last) <= _ROOT_TOLERANCE * last:
+            break
+        guess = last - at_last * (last - other) / (at_last - at_other)
+        at_guess = function(guess)
+        other, at_other = (last, at_last) if at_guess * at_last < 0 else (other, at_other / 2)
+        last, at_last = guess, at_guess
+    return last
 
 
 def estimate_speed(replica: Replica, replicas: int, users: int, rate: float | None) -> Speed:

@@ -1,7 +1,6 @@
 """The time of one step of an engine: reading memory, arithmetic, a fixed time for each layer, and the links."""
 
 import json
-from collections import Counter
 from importlib.resources import files
 from math import log2
 from typing import NamedTuple
@@ -62,7 +61,7 @@ class StepTimer:
 
         first, last = placement.loads[0], placement.loads[-1]
         self.constants = constants_for(placement, first, constants)
-        self.gpus = Counter(timed(load, load) for load in placement.loads if not load.is_host)  # most stages are alike
+        self.gpus = [(timed(load, load), count) for load, count in placement.distinct_loads if not load.is_host]
         self.host = timed(last, last) if last.is_host and (work.dense_bytes(last) or work.expert_flops(last)) else None
         self.is_bandwidth_assumed = bool(
             self.host and isinstance(last.device, Host) and last.device.is_bandwidth_assumed
@@ -80,7 +79,7 @@ class StepTimer:
         self.link_latency, self.link_per_token, self.link_per_routed_token = _link_times(placement, self.constants)
 
     def step(self, batch: Batch) -> StepTime:
-        parts = [(_step_on(device, batch), count) for device, count in self.gpus.items()]
+        parts = [(_step_on(device, batch), count) for device, count in self.gpus]
         if self.host:
             on_host = [_step_on(self.host, batch)]
             if self.copied and batch.prompt_tokens:

@@ -39,12 +39,16 @@ def place(profile: Profile, layout: Layout, request: Request) -> Placement:
     budget = _budget(gpu, utilization) if request.headroom is None else round(gpu.memory_bytes * utilization)
     # N-gram tables stay in the host's RAM (config/engram.py), which saves nothing where the GPU shares it.
     in_ram = 0 if gpu.unified_memory else ngram_bytes(profile.whole)
-    loads = []
-    for stage in _stages(profile, layout.pp):
+
+    def load_of(stage: Stage) -> DeviceLoad:
         held = everywhere + sum(shares[layer] * count for layer, count in stage.items())
         held += (profile.tied_head_bytes(stage) - (ngram_bytes(stage) if in_ram else 0)) / layout.tp
         cache, state = reserve_cache(stage, profile.whole, layout.tp, request.cache_bits, in_flight)
-        loads.append(DeviceLoad(gpu, stage, stage, budget, ceil(held), cache, state, overhead))
+        return DeviceLoad(gpu, stage, stage, budget, ceil(held), cache, state, overhead)
+
+    stages = [(tuple(stage.items()), stage) for stage in _stages(profile, layout.pp)]
+    alike = {key: load_of(stage) for key, stage in dict(stages).items()}
+    loads = [alike[key] for key, _ in stages]
     if in_ram:
         host, ram = request.hardware.host, request.hardware.host_budget_bytes
         loads.append(DeviceLoad(host, Stage(), Stage(), ram, ceil(in_ram), (), 0, Overhead(0, 0), is_host=True))

@@ -3,7 +3,7 @@
 import { minBy } from "../numbers.js";
 import { StepTimer, batch, constantsFor } from "./step-time.js";
 
-const BISECTIONS = 32;
+const [MAX_ROOT_STEPS, ROOT_TOLERANCE] = [60, 1e-9];
 
 /** `perUser`, `total` and `firstToken`, each as `{expected, low, high}`, and the `limit`. */
 export function estimateSpeed(replica, replicas, users, rate) {
@@ -42,6 +42,18 @@ function isLikeTheMeasurements(placement) {
   );
 }
 
+/** By the Illinois method. */
+function root(valueAt, low, high) {
+  let [other, atOther, last, atLast] = [low, valueAt(low), high, valueAt(high)];
+  for (let step = 0; step < MAX_ROOT_STEPS && Math.abs(atLast) > ROOT_TOLERANCE * last; step++) {
+    const guess = last - (atLast * (last - other)) / (atLast - atOther);
+    const atGuess = valueAt(guess);
+    [other, atOther] = atGuess * atLast < 0 ? [last, atLast] : [other, atOther / 2];
+    [last, atLast] = [guess, atGuess];
+  }
+  return last;
+}
+
 /** Times one server, for one size of request. */
 export class Replica {
   constructor(placement, room, lengths) {
@@ -55,13 +67,8 @@ export class Replica {
   }
 
   runningAt(rate) {
-    let [low, high] = [0, this.maxRunning];
-    for (let step = 0; step < BISECTIONS; step++) {
-      const middle = (low + high) / 2;
-      if (middle < rate * this.#steps(Math.min(middle + 1, this.maxRunning)).seconds) low = middle;
-      else high = middle;
-    }
-    return high;
+    const excess = (running) => running - rate * this.#steps(Math.min(running + 1, this.maxRunning)).seconds;
+    return rate >= this.maxRate ? this.maxRunning : root(excess, 0, this.maxRunning);
   }
 
   forUsers(users) {
