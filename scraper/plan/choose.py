@@ -14,6 +14,7 @@ from scraper.plan.engines.support import Support
 from scraper.plan.menu import MenuItem, menu
 from scraper.plan.model import Model, Source
 from scraper.plan.options import BEST, PUBLISHED
+from scraper.plan.ranking import READING_SPEED
 from scraper.plan.request import Request
 from scraper.plan.search import InvalidLayoutError, Search
 
@@ -28,6 +29,7 @@ class Attempt:
     model: Model
     engine: Engine
     request: Request
+    is_last_resort: bool = False  # whether `--quant best` went below four bits for it
 
     @cached_property
     def support(self) -> Support:
@@ -93,7 +95,8 @@ def choose(source: Source, request: Request) -> Attempt:
             misses.append(attempt)
             continue
         found = _Running(attempt, best, attempt.search.least_shortfall(best))
-        if found.shortfall <= 1 and not found.is_risky and (request.hardware.count or best.gpus == 1):
+        is_good = found.shortfall <= 1 and not (found.is_risky or found.is_slow)
+        if is_good and (request.hardware.count or best.gpus == 1):
             return attempt
         if not (running and found.shortfall > 1 and _leaves_serving_engine(running[0], attempt)):
             running.append(found)
@@ -114,14 +117,23 @@ class _Running(NamedTuple):
         """A tight fit, with weights that we chose."""
         return self.attempt.request.quant == BEST and not self.plan.is_safe
 
-    def order(self) -> tuple[bool, float, bool, int]:
-        return not self.plan.keeps_up, max(1, self.shortfall), self.is_risky, self.plan.gpus
+    @property
+    def is_slow(self) -> bool:
+        """Too slow for its one user to read along, with weights that we chose."""
+        request = self.attempt.request
+        is_open = request.quant == BEST and not (request.has_targets or request.is_shared)
+        return is_open and 0 < self.plan.user_speed < READING_SPEED
+
+    def order(self) -> tuple[bool, float, bool, int, bool]:
+        return not self.plan.keeps_up, max(1, self.shortfall), self.is_risky, self.plan.gpus, self.is_slow
 
 
 def _rules_out(found: _Running, later: Attempt) -> bool:
     request = later.request
     if found.is_risky:
         return False
+    if found.is_slow and request.hardware.count and (later.is_last_resort or not later.is_available):
+        return True  # speed alone is not worth those
     if request.hardware.count:  # more memory is only for what doesn't fit without it
         return request.hardware != found.attempt.request.hardware
     if found.attempt.is_available and not later.is_available:
@@ -155,7 +167,8 @@ def attempts(source: Source, request: Request) -> Iterator[Attempt]:
         for engine, item in pairs:
             least_bytes = SMALLEST_SHARE * source.language_parameters * item.bits / 8
             if least_bytes <= request.hardware.total_bytes or item is smallest:
-                yield Attempt(source.model(item.quant, wants_gguf=engine.FACTS.loads_gguf), engine, request)
+                model = source.model(item.quant, wants_gguf=engine.FACTS.loads_gguf)
+                yield Attempt(model, engine, request, item.is_last_resort)
 
     usual = [pair for pair in items if not pair[1].is_last_resort] or items
     smallest = min((item for _, item in usual), key=lambda item: item.bits)

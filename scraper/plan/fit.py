@@ -49,7 +49,8 @@ class Runnable(JsonObject):
     context: int
     """Tokens in each sequence."""
     max_context: int | None
-    """The longest context that fits for these users, up to the model's own limit. Null if nothing ends it."""
+    """The longest context that fits for these users, up to the model's own limit. Null if nothing ends it.
+    At a rate, it is the longest single request."""
     quant: str
     """What to give `size` as `--quant` for these weights."""
     precision: str
@@ -155,6 +156,11 @@ class _Found:
     candidate: Candidate
 
     @property
+    def max_context(self) -> int:
+        """At a rate, few of the requests under way are long ones."""
+        return self.candidate.longest_request if self.candidate.rate else self.candidate.max_context()
+
+    @property
     def abilities(self) -> list[str]:
         return abilities_of(self.record, self.attempt.model.weights, text_only=self.attempt.request.text_only)
 
@@ -164,7 +170,7 @@ SORT_KEYS: dict[str, Callable[[_Found], Any]] = {
     "recommended": lambda found: 0,
     "size": lambda found: found.record.parameters_billion or 0,
     "speed": lambda found: found.candidate.user_speed,
-    "context": lambda found: found.candidate.max_context(),
+    "context": lambda found: found.max_context,
     "downloads": lambda found: found.record.downloads or 0,
     "date": lambda found: found.record.created_at or "",
 }
@@ -266,7 +272,7 @@ def _try(record: Record, relatives: Sequence[Record], request: Request) -> _Foun
 
 def _row(found: _Found) -> Runnable:
     record, model, candidate = found.record, found.attempt.model, found.candidate
-    layout, context, longest = candidate.layout, candidate.lengths.context, candidate.max_context()
+    layout, context, longest = candidate.layout, candidate.lengths.context, found.max_context
     warnings = [*model_warnings(model, context), *found.attempt.verdict.warnings, *hardware_warnings(candidate)]
     return Runnable(
         id=record.id,

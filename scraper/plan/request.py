@@ -31,6 +31,8 @@ class Request(Options):
     def of(cls, keywords: Mapping[str, OptionValue]) -> Self:
         """Reads and checks values as people write them."""
         values = _read_values(keywords)
+        if values.get("launcher") == "ollama" and "weight_bits" not in values:
+            values.setdefault("quant", BEST)  # few who use it want 16 bits
         context = keywords.get("context")
         request = cls(
             **values,

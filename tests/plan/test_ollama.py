@@ -91,3 +91,8 @@ def test_on_windows_it_is_one_command_for_either_shell(monkeypatch):
     command = size("qwen3:8b", gpu="RTX 4090", launcher="ollama").plan.command
     assert command.startswith('cmd /c "(echo FROM hf.co/')
     assert (command.count('"'), "& echo PARAMETER num_ctx 8192) > " in command) == (2, True)
+
+
+def test_the_weights_are_by_default_the_best_that_fit():
+    sizing = size("Qwen/Qwen3-8B", gpu="RTX 3060", launcher="ollama")
+    assert (sizing.precision, sizing.plan.gpus) == ("Q8_0", 1)

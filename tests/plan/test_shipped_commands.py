@@ -128,3 +128,20 @@ def test_fit_says_where_the_projector_stays_in_ram():
 def test_fit_is_headed_by_its_rate():
     found = scraper.fit("H100", dataset=shipped(), rate="120/min", input_tokens=2000, publisher="openai")
     assert next(shortlist_lines(found)).endswith("for 2 requests a second of 2,000 tokens in and 256 out.")
+
+
+def test_best_gives_up_bits_for_reading_speed_but_not_below_four():
+    def best(name, **options):
+        sizing = scraper.size(name, dataset=shipped(), gpu="M4 Pro 48GB", gpus=1, **{"quant": "best"} | options)
+        return sizing.weight_bits, sizing.speed.tokens_per_second_per_user.expected
+
+    # At 273 GB/s, 29 GB of Q8_0 can't be read ten times a second.
+    bits, speed = best("Qwen/Qwen3.6-27B")
+    assert (4 < bits < 8, speed >= 10, best("Qwen/Qwen3.6-27B", quant="Q8_0")[1] < 10) == (True, True, True)
+    rows = scraper.fit("M2 24GB", dataset=shipped()).models
+    assert "Q3" not in next(row.precision for row in rows if row.id == "Qwen/Qwen3-14B")
+
+
+def test_at_a_rate_a_row_has_the_context_that_its_command_allows():
+    found = scraper.fit("H100", dataset=shipped(), rate=5, publisher="Qwen", limit=1)
+    assert f"--max-model-len {found.models[0].max_context} " in found.command

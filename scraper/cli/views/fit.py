@@ -21,7 +21,7 @@ _COLUMNS = {
 }
 _LEFT_OUT = {
     "too_large": "too large",
-    "too_slow": "too slow for the targets",
+    "too_slow": "too slow for the load or the targets",
     "short": "with a limit below the context",
     "filtered": "by the filters",
     "unloadable": "that the engine can't load there",

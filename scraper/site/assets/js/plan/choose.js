@@ -1,11 +1,11 @@
 // The weights, the engine and the layout for one model: choose.py. A menu and its choices are those of site/menus.py.
 
-import { MIN_BITS, SMALLEST_SHARE, WIDTH_SPELLINGS } from "./constants.js";
+import { MIN_BITS, READING_SPEED, SMALLEST_SHARE, WIDTH_SPELLINGS } from "./constants.js";
 import { Search } from "./search.js";
 import { ENGINES } from "./engines/engines.js";
 import { minBy, sortedBy } from "./numbers.js";
 import { asLoaded } from "./profile.js";
-import { isShared } from "./request.js";
+import { hasTargets, isShared } from "./request.js";
 
 const PUBLISHED = "published";
 const WIDTHS = new Map(Object.entries(WIDTH_SPELLINGS));
@@ -60,9 +60,19 @@ class Attempt {
 /** A tight fit, with weights that we chose. */
 const isRisky = ({ request, best }) => request.quant === null && !best.isSafe;
 
+/** Too slow for its one user to read along, with weights that we chose. */
+const isSlow = ({ request, best }) =>
+  request.quant === null &&
+  !(hasTargets(request) || isShared(request)) &&
+  best.userSpeed > 0 &&
+  best.userSpeed < READING_SPEED;
+
+const isLastResort = ({ quant, bits }) => quant !== null && bits < MIN_BITS;
+
 function rulesOut(found, later) {
   const { hardware } = later.request;
   if (isRisky(found)) return false;
+  if (isSlow(found) && hardware.count && (isLastResort(later.choice) || later.choice.must_be_made)) return true;
   if (hardware.count) return later.request !== found.request;
   if (!found.choice.must_be_made && later.choice.must_be_made) return true;
   return found.best.shortfall <= 1 && leavesServingEngine(found, later);
@@ -78,13 +88,14 @@ export function choose(menu, request) {
     if (running.some((found) => rulesOut(found, attempt))) continue;
     if (!(request.hardware.count || menu.has_cache)) return attempt;
     const { best } = attempt;
-    if (best?.shortfall <= 1 && !isRisky(attempt) && (request.hardware.count || best.gpus === 1)) return attempt;
+    const isGood = best?.shortfall <= 1 && !(isRisky(attempt) || isSlow(attempt));
+    if (isGood && (request.hardware.count || best.gpus === 1)) return attempt;
     if (!(running.length > 0 && best?.shortfall > 1 && leavesServingEngine(running[0], attempt)))
       (best ? running : misses).push(attempt);
   }
   const nearest = minBy(running, (each) => {
     const { best, search } = each;
-    return [!best.keepsUp, Math.max(1, search.leastShortfall(best)), isRisky(each), best.gpus];
+    return [!best.keepsUp, Math.max(1, search.leastShortfall(best)), isRisky(each), best.gpus, isSlow(each)];
   });
   return nearest ?? misses.findLast((each) => !each.refusal) ?? misses[0] ?? null;
 }
@@ -104,7 +115,7 @@ function* attempts(menu, request) {
     if (canExtend(then)) yield new Attempt(menu, then, extended);
     return;
   }
-  const wide = items.filter((item) => item.quant === null || item.bits >= MIN_BITS);
+  const wide = items.filter((item) => !isLastResort(item));
   const usual = wide.length > 0 ? wide : items;
   const smallestOf = (choices) => minBy(choices, ({ bits }) => [bits]);
   const smallest = smallestOf(usual);
