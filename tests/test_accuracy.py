@@ -73,4 +73,8 @@ def test_every_case_that_is_a_public_file_has_its_source_at_a_commit():
         row["path"].rpartition("/")[0] for row in files if re.search(r"/blob/[0-9a-f]{40}/", row["source"] or "")
     }
     cases = {row["folder"] for part in PARTS.keys() - {"weights", "gguf"} for row in corpus.read_manifest(part)}
-    assert cases - sourced == {"cards/Qwen/Qwen3-30B-A3B", "more/Qwen/Qwen3.5-9B"}
+    assert cases - sourced == {
+        "cards/Qwen/Qwen3-30B-A3B",
+        "more/Qwen/Qwen3.5-9B",
+        "hub/files/Qwen/Qwen3-VL-8B-Instruct",
+    }

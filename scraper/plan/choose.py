@@ -132,7 +132,7 @@ def _rules_out(found: _Running, later: Attempt) -> bool:
     request = later.request
     if found.is_risky:
         return False
-    if found.is_slow and request.hardware.count and (later.is_last_resort or not later.is_available):
+    if request.hardware.count and (later.is_last_resort or (found.is_slow and not later.is_available)):
         return True  # speed alone is not worth those
     if request.hardware.count:  # more memory is only for what doesn't fit without it
         return request.hardware != found.attempt.request.hardware

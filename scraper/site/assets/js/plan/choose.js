@@ -20,6 +20,7 @@ class Attempt {
   constructor(menu, choice, request) {
     Object.assign(this, { menu, choice, request, engine: engineOf(choice) });
     this.isTooLarge = choice.least_bytes > request.hardware.totalBytes;
+    this.isLastResort = request.quant === null && isLastResort(choice);
   }
 
   get profile() {
@@ -67,12 +68,12 @@ const isSlow = ({ request, best }) =>
   best.userSpeed > 0 &&
   best.userSpeed < READING_SPEED;
 
-const isLastResort = ({ quant, bits }) => quant !== null && bits < MIN_BITS;
+const isLastResort = ({ quant, bits }) => quant !== null && bits !== null && bits < MIN_BITS;
 
 function rulesOut(found, later) {
   const { hardware } = later.request;
   if (isRisky(found)) return false;
-  if (isSlow(found) && hardware.count && (isLastResort(later.choice) || later.choice.must_be_made)) return true;
+  if (hardware.count && (later.isLastResort || (isSlow(found) && later.choice.must_be_made))) return true;
   if (hardware.count) return later.request !== found.request;
   if (!found.choice.must_be_made && later.choice.must_be_made) return true;
   return found.best.shortfall <= 1 && leavesServingEngine(found, later);
