@@ -111,6 +111,7 @@ export function workloadForm(catalog, usualCount) {
   const [count, ram] = [entry("gpus", usualCount, numeric), entry("ram_gb", "", decimal)];
   const [context, quant, price] = [entry("context", ""), menu("quant", []), entry("price", "", decimal)];
   const gpuBandwidth = field("GPU's GB/s", entry("gpu_bandwidth_gbs", "e.g. 900", decimal));
+  const cores = field("CPU cores", entry("cpu_cores", "Typical", numeric));
   const [summary, hint] = [html("summary"), html("p", { class: "note hint" })];
   const unused = html("p", { class: "problem", role: "status" });
   const cacheTypes = CACHE_BITS.map((bits) => [bits, `${bits}-bit`]);
@@ -129,6 +130,7 @@ export function workloadForm(catalog, usualCount) {
       field("$ for a GPU-hour", price),
       field("KV cache", menu("cache_bits", cacheTypes)),
       field("RAM's GB/s", entry("ram_bandwidth_gbs", defaults.ram_bandwidth_gbs, decimal)),
+      cores,
       gpuBandwidth,
       adder.element,
     ),
@@ -174,6 +176,7 @@ export function workloadForm(catalog, usualCount) {
     context.placeholder = tokens(hasLengths ? requestTokens(state, defaults) : usualContext);
     price.placeholder =
       !isMixed && !state.ram_gb && cards[0]?.dollars_per_hour ? `Typical: ${cards[0].dollars_per_hour}` : "";
+    cores.hidden = !(isCpu || state.ram_gb || state.cpu_cores);
     gpuBandwidth.hidden = state.gpu_memory_gb === null;
     adder.sync(cards, state.gpus ?? 1);
     fill(hint, state.gpu_memory_gb && sharedMemoryHint(catalog.hardware, state.gpu_memory_gb));
