@@ -7,7 +7,7 @@ import pytest
 import scraper
 from scraper.plan.abilities import TASKS
 from tests.site.driving import LISTED, address, cell, listed, load, query, settle, show, survey, text, texts, visit
-from tests.site.samples import dataset, real_models
+from tests.site.samples import dataset, model, real_models
 
 pytestmark = pytest.mark.browser
 
@@ -47,7 +47,7 @@ def command(page):
     ids=lambda options: query(**options),
 )
 def test_the_list_for_a_task_or_commercial_use_is_that_of_fit(page, site, shipped, options):
-    fitting = [model.id for model in scraper.fit(dataset=shipped, **options).models]
+    fitting = [each.id for each in scraper.fit(dataset=shipped, **options).models]
     visit(page, site)
     pages = survey(page, [query(**options, page=start // 50 + 1) for start in range(0, len(fitting), 50)], LISTED)
     assert [model_id for rows in pages.values() for model_id in rows] == fitting != []
@@ -58,7 +58,7 @@ def test_a_model_for_coding_opens_with_the_context_that_it_was_listed_for(page, 
     shortlist = scraper.fit(dataset=shipped, gpu="4090", task="coding", limit=3)
     for state in ({"task": "coding"}, {"q": "coding"}):
         visit(page, site, gpu="4090", **state)
-        assert listed(page)[:3] == [model.id for model in shortlist.models]
+        assert listed(page)[:3] == [each.id for each in shortlist.models]
         page.locator(".models tbody a").first.press("Enter")
         assert "at 32K tokens" in verdict(page)
         assert command(page) == shortlist.command
@@ -67,7 +67,7 @@ def test_a_model_for_coding_opens_with_the_context_that_it_was_listed_for(page, 
 def test_a_broad_word_keeps_the_recommended_order(page, site, shipped):
     visit(page, site, gpu="4090", q="apache")
     expected = scraper.fit(dataset=shipped, gpu="4090", license="apache-2.0", limit=20).models
-    assert listed(page)[:20] == [model.id for model in expected]
+    assert listed(page)[:20] == [each.id for each in expected]
     assert page.get_by_label("Order").input_value() == "-recommended"
 
 
@@ -108,6 +108,16 @@ def test_a_load_without_a_device_leads_with_the_cheapest_plan_and_the_hosted_pri
     break_even = float(re.search(r"cheaper from ([\d.]+)", said)[1])
     assert break_even == pytest.approx(cost.hosted.break_even_requests_per_second, rel=0.05)
     assert command(page) == cheapest.plan.command
+
+
+def test_the_hosted_price_is_not_a_free_trial_or_for_too_short_a_context(page, publish):
+    keys = ("provider", "input_dollars_per_million_tokens", "output_dollars_per_million_tokens", "max_context")
+    offers = [("trial", 0, 0, None), ("short", 0.1, 0.1, 1024), ("unpriced", None, 1, None), ("whole", 1, 2, None)]
+    hosted = [dict(zip(keys, offer, strict=True)) for offer in offers]
+    site = publish(dataset([model("a/b", 10**9, hosted=hosted)]))
+    visit(page, site, model="a/b", gpu="H100", rate=1, input_tokens=1000, output_tokens=500)
+    # $0.002 a request, for 730 hours of 3,600 requests.
+    assert "Hosted at whole, the same requests cost $5,256 a month" in verdict(page)
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,7 @@ def test_a_reload_keeps_the_place_in_the_list(page, wide_site):
 
 
 def test_back_keeps_the_place_in_the_list_after_a_reload(page, wide_site):
+    page.set_viewport_size({"width": 320, "height": 640})
     load(page, f"{wide_site}?gpu=H100&page=2")
     page.evaluate("scrollTo(0, 1200)")
     page.locator(".models tbody a").nth(20).evaluate("(link) => link.click()")

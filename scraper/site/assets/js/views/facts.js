@@ -33,12 +33,12 @@ export function repositoryFacts(model, record) {
   const fact = (label, key, show) => [label, marked(model, [key], show(record[key]))];
   const licences = [model.license, ...(model.other_licenses ?? []).filter((name) => name !== "other")];
   const use = record.commercial_use && format.sentenceCase(record.commercial_use);
-  const terms = [use, record.commercial_terms].filter(Boolean).join(": ");
+  const terms = use && record.commercial_terms ? `${use} (${record.commercial_terms})` : use;
   return [
     ["Abilities", model.abilities.join(", ") || null],
     ["Input", record.input_modalities?.join(", ") ?? null],
     ["Licence", marked(model, ["license"], licences.filter(Boolean).join(", ") || null)],
-    ["Commercial use", marked(model, ["commercial_use"], terms || null)],
+    ["Commercial use", marked(model, ["commercial_use"], terms)],
     ["Hosted by", record.hosted?.map(({ provider }) => provider).join(", ") || null],
     fact("Created", "created_at", format.date),
     fact("Last changed", "last_modified", format.date),
