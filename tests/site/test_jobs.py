@@ -223,6 +223,16 @@ def test_no_name_breaks_within_a_word_on_a_small_phone(page, site):
         assert page.locator(".models tbody a").evaluate_all(BROKEN_WORDS) == []
 
 
+def test_the_cores_that_are_typed_give_the_speed_of_size(page, site, shipped):
+    speed = scraper.size(SMALL, dataset=shipped, gpu="cpu", ram_gb=16, cpu_cores=2, quant="best").speed
+    visit(page, site, model=SMALL, gpu="cpu")
+    before = text(page.locator(".room .expected").first)
+    page.locator(".further").evaluate("(details) => (details.open = true)")
+    page.get_by_label("CPU cores").press("2")
+    after = text(page.locator(".room .expected").first)
+    assert float(before) > float(after) == pytest.approx(speed.tokens_per_second_per_user.expected, rel=0.05)
+
+
 def test_ram_does_not_shrink_a_service_to_one_card(page, site, shipped):
     options = {"gpu": "H100", "users": 200, "quant": "best"}
     gpus = scraper.size(LLAMA, dataset=shipped, **options).plan.gpus
