@@ -26,8 +26,8 @@ _IGNORE_KEYS = (
 # What a method takes besides the layers' matrices, unless its list says otherwise.
 _FURTHER_KINDS = {
     "mlx": {Kind.EMBEDDING, Kind.HEAD, Kind.ROUTER},
-    "compressed-tensors": {Kind.HEAD, Kind.TOWER},
-    **{method: {Kind.TOWER} for method in ("bitsandbytes", "fp8", "fbgemm_fp8", "torchao", "hqq", "quanto")},
+    "compressed-tensors": {Kind.HEAD, Kind.ENCODER},
+    **{method: {Kind.ENCODER} for method in ("bitsandbytes", "fp8", "fbgemm_fp8", "torchao", "hqq", "quanto")},
 }
 _W4AFP8_EXPERTS = Encoding("int4", 4, 128, scale_bits=16, activation_bits=8)  # the rest is FP8
 

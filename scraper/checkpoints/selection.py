@@ -41,7 +41,7 @@ class Selection:
         self._matched: dict[tuple[Module, int | None], bool] = {}
 
     def has(self, module: Module, layer: int | None) -> bool:
-        if module.kind is Kind.TOWER:
+        if module.kind is Kind.ENCODER:
             return self._names_encoders
         if layer is None:
             is_named = not self._outside.isdisjoint(module.beginnings)

@@ -31,7 +31,7 @@ def describe_cache(architecture: Architecture | None) -> dict[str, object]:
 
 def language_blocks(architecture: Architecture) -> list[Block]:
     """The blocks that a text token passes through."""
-    return [block for block in architecture.blocks if block.kind is not Kind.TOWER and block.repeat]
+    return [block for block in architecture.blocks if block.kind is not Kind.ENCODER and block.repeat]
 
 
 def attention_layers(architecture: Architecture) -> list[tuple[Attention, int]]:

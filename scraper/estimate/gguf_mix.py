@@ -126,7 +126,7 @@ def gguf_bits(name: str, architecture: Architecture, *, fused: bool = False, mxf
         return fixed.get(role, mix.usual)
 
     def bits(block: Block, weight: Weight, layer: int | None) -> float:
-        if block.kind is Kind.TOWER:
+        if block.kind is Kind.ENCODER:
             return 0
         if weight.role is Role.ROUTER or not is_quantisable(weight):
             return 32

@@ -10,11 +10,11 @@ def count_parameters(architecture: Architecture) -> Estimated:
     for block in architecture.blocks:
         by_kind[block.kind] += block.parameters
     total = sum(by_kind.values())
-    shown = [kind for kind, count in by_kind.items() if count or (kind is Kind.TOWER and architecture.towers)]
+    shown = [kind for kind, count in by_kind.items() if count or (kind is Kind.ENCODER and architecture.encoders)]
     return Estimated(
         total=total,
-        language=total - by_kind[Kind.TOWER],
-        active=sum(block.active_parameters for block in architecture.blocks if block.kind is not Kind.TOWER),
+        language=total - by_kind[Kind.ENCODER],
+        active=sum(block.active_parameters for block in architecture.blocks if block.kind is not Kind.ENCODER),
         lookup=sum(
             block.repeat * weight.parameters
             for block in architecture.blocks

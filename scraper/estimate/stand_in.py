@@ -16,7 +16,7 @@ _ROLES = {
     Kind.ATTENTION: {Role.QUERY: 0.4, Role.KEY: 0.1, Role.VALUE: 0.1, Role.OUTPUT: 0.4},
     Kind.STATE_SPACE: {Role.RECURRENT_IN: 0.7, Role.RECURRENT_OUT: 0.3},
     **dict.fromkeys((Kind.MLP, Kind.EXPERTS, Kind.SHARED_EXPERTS), _FEED_FORWARD),
-    **{kind: {Role(kind): 1.0} for kind in (Kind.EMBEDDING, Kind.HEAD, Kind.ROUTER, Kind.NORM, Kind.TOWER)},
+    **{kind: {Role(kind): 1.0} for kind in (Kind.EMBEDDING, Kind.HEAD, Kind.ROUTER, Kind.NORM, Kind.ENCODER)},
 }
 
 _Mixers = tuple[tuple[Block, int], ...]  # blocks with a cache or a state but no weights, and how many layers have each
@@ -47,7 +47,7 @@ def _sizes(parameters: int, breakdown: Mapping[str, int], *, is_moe: bool) -> tu
 def _build(pairs: tuple[tuple[Kind, float], ...], mixers: _Mixers, experts: int, used: int) -> Architecture:
     """Every layer has the same weights, and each kind of mixer is spread evenly among them."""
     sizes, depth = dict(pairs), sum(count for _, count in mixers)
-    before, head, encoders = (_block(kind, sizes.pop(kind, 0)) for kind in (Kind.EMBEDDING, Kind.HEAD, Kind.TOWER))
+    before, head, encoders = (_block(kind, sizes.pop(kind, 0)) for kind in (Kind.EMBEDDING, Kind.HEAD, Kind.ENCODER))
     if not head.parameters:
         head = Block(Kind.HEAD, "head", (Weight("head", before.weights[0].shape[::-1], Role.HEAD, tied=True),))
     body = [
@@ -59,7 +59,7 @@ def _build(pairs: tuple[tuple[Kind, float], ...], mixers: _Mixers, experts: int,
         layer = (mixer, *body)
         placed += [((number + 0.5) / count, layer) for number in range(count)]
     layers = tuple(layer for _, layer in sorted(placed, key=lambda pair: pair[0]))
-    return Architecture(before=(before,), layers=layers, after=(head,), towers=(encoders,))
+    return Architecture(before=(before,), layers=layers, after=(head,), encoders=(encoders,))
 
 
 def _block(kind: Kind, size: float, copies: int = 1, used: int = 1) -> Block:

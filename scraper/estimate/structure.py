@@ -33,7 +33,7 @@ def describe_structure(architecture: Architecture) -> Structure:
     before = numbered(architecture.before)
     distinct = {id(layer): layer for layer in architecture.layers}
     numbers = {identity: layers.setdefault(numbered(layer), len(layers)) for identity, layer in distinct.items()}
-    after, encoders = numbered(architecture.after), numbered(_summed_encoders(architecture.towers))
+    after, encoders = numbered(architecture.after), numbered(_summed_encoders(architecture.encoders))
     return Structure(
         blocks=tuple(blocks),
         before=before,
@@ -58,7 +58,7 @@ def restore_architecture(structure: Structure) -> Architecture:
         before=named(structure.before),
         layers=tuple(layers[number] for pattern, times in structure.order for number in pattern * times),
         after=named(structure.after),
-        towers=named(structure.towers),
+        encoders=named(structure.towers),
         omits_encoders=structure.omits_encoders,
         cache_unknown=structure.cache_unknown_reason,
     )
@@ -121,7 +121,7 @@ def _summed_encoders(encoders: Blocks) -> list[Block]:
         key=lambda each: (each.largest_input_tokens, each.positions_per_token * (each.width + each.mlp_values)),
         default=None,
     )
-    return [Block(Kind.TOWER, "encoders", weights, activations=heaviest)] if weights else []
+    return [Block(Kind.ENCODER, "encoders", weights, activations=heaviest)] if weights else []
 
 
 def _runs(order: Sequence[int]) -> tuple[Run, ...]:

@@ -75,7 +75,7 @@ def modules_in(blocks: Blocks, *, is_layer: bool) -> list[tuple[Block, Module]]:
 
 
 def _modules(architecture: Architecture) -> Iterator[tuple[int | None, Block, Module]]:
-    outside = (*architecture.before, *architecture.after, *architecture.towers)
+    outside = (*architecture.before, *architecture.after, *architecture.encoders)
     yield from ((None, *pair) for pair in modules_in(outside, is_layer=False))
     distinct = {id(layer): layer for layer in architecture.layers}
     modules = {identity: modules_in(layer, is_layer=True) for identity, layer in distinct.items()}

@@ -72,7 +72,7 @@ class WeightBits:
     def _places(self) -> Iterator[tuple[Block, int | None, int]]:
         """Each block, a layer that stands for its group, and how many layers that is."""
         architecture = self.architecture
-        for block in (*architecture.before, *architecture.after, *architecture.towers):
+        for block in (*architecture.before, *architecture.after, *architecture.encoders):
             yield block, None, 1
         for group in self.layer_groups:
             for block in architecture.layers[group[0]]:

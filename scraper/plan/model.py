@@ -37,7 +37,7 @@ class Model:
     @property
     def least_bytes(self) -> int:
         """The weights without the encoders and the embedding, which a GPU need not hold."""
-        return (self.weights.loaded_bytes or 0) - 2 * self.weights.bits.architecture.tower_and_table_parameters
+        return (self.weights.loaded_bytes or 0) - 2 * self.weights.bits.architecture.encoder_and_table_parameters
 
     @property
     def has_cache(self) -> bool:
@@ -82,7 +82,7 @@ class Source:
     def language_parameters(self) -> int:
         """Without the encoders and the embedding, which a GPU need not hold."""
         estimated = self.record.counts.estimated
-        outside = sum(estimated.breakdown.get(kind, 0) for kind in (Kind.TOWER, Kind.EMBEDDING)) if estimated else 0
+        outside = sum(estimated.breakdown.get(kind, 0) for kind in (Kind.ENCODER, Kind.EMBEDDING)) if estimated else 0
         return max(0, self.parameters - outside)
 
     def model(self, quant: str | None = None, bits: float | None = None, wants_gguf: bool | None = None) -> Model:

@@ -123,14 +123,14 @@ def describe_profile(record: Record, weights: Weights) -> Profile | None:
         layers=[layers[number] for number in range(len(layers))],
         last=summed(_of_the_head(shapes.after, wanted=False)),
         head=summed(_of_the_head(shapes.after, wanted=True)),
-        encoders=summed(shapes.towers),
+        encoders=summed(shapes.encoders),
         loaded_bytes=loaded_bytes,
         projector_bytes=weights.projector_bytes,
         format=weights.arithmetic,
         hidden=record.hidden_size or 0,
         vocabulary=record.vocab_size or 0,
         max_context=record.max_seq_length or 0,
-        encoder_activations=next((block.activations for block in shapes.towers if block.activations), None),
+        encoder_activations=next((block.activations for block in shapes.encoders if block.activations), None),
     )
 
 

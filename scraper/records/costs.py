@@ -27,5 +27,5 @@ def follow_weights(architecture: Architecture | None, counts: Counts) -> Archite
         return architecture
     if overruling.encoders is None:
         return replace(architecture, cache_unknown=str(overruling))
-    encoders = Block(Kind.TOWER, "encoders", (Weight("encoders", (overruling.encoders,), Role.ENCODER),))
-    return replace(architecture, towers=(encoders,) if overruling.encoders else ())
+    encoders = Block(Kind.ENCODER, "encoders", (Weight("encoders", (overruling.encoders,), Role.ENCODER),))
+    return replace(architecture, encoders=(encoders,) if overruling.encoders else ())

@@ -86,7 +86,7 @@ def _base_of(sources: Sources) -> Base | None:
     reference, headline = pick_reference(base.record.counts), pick_headline(base.record.counts)
     if reference is None or headline is None or reference.approximate:
         return None
-    shapes = replace(base.architecture, towers=()) if base.architecture else None
+    shapes = replace(base.architecture, encoders=()) if base.architecture else None
     total = shapes.parameters if shapes and shapes.exact else reference.total
     count = Inherited(id=base.record.id, total=total, active=headline.active and min(headline.active, total))
     return Base(count, shapes)

@@ -141,7 +141,7 @@ def _with_agreeing_config(
     found: GgufFindings, sources: Sources, find_base: Callable[[], Base | None], context: int | None
 ) -> GgufFindings:
     def agrees(architecture: Architecture | None) -> bool:
-        language = replace(architecture, towers=()).parameters if architecture else 0
+        language = replace(architecture, encoders=()).parameters if architecture else 0
         return found.count is not None and abs(language - found.count.total) <= _AGREEMENT * found.count.total
 
     if agrees(sources.architecture):

@@ -43,7 +43,7 @@ def find_modalities(sources: Sources, found: GgufFindings) -> Finding | None:
 
 
 def _by_config(sources: Sources, architecture: Architecture, by_task: Finding | None) -> Finding | None:
-    names = " ".join(block.name for block in architecture.towers)
+    names = " ".join(block.name for block in architecture.encoders)
     if kinds := [kind for kind, pattern in _ENCODERS.items() if pattern.search(names)]:
         reason = f"its config has an encoder for {' and '.join(kinds)} input"
         if "image" in kinds and _has_video_token(sources):
@@ -56,7 +56,7 @@ def _by_config(sources: Sources, architecture: Architecture, by_task: Finding | 
     # An exact count accounts for every weight. Otherwise there may be an encoder that we don't recognise.
     if by_task and not architecture.exact and not architecture.omits_encoders:
         return by_task
-    if architecture.towers:
+    if architecture.encoders:
         return Finding(None, "its config has an encoder of an unknown kind")
     return _finding(reason="its config has no encoder")
 

@@ -53,7 +53,7 @@ def resolve(config: Json) -> Architecture:
 
     return replace(
         text_model,
-        towers=tuple(encoders),
+        encoders=tuple(encoders),
         omits_encoders=expects_encoders and not encoders,
         model_type=printable(model_type, 100) if model_type else None,
         dimensions=dimensions,

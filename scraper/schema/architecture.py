@@ -24,7 +24,7 @@ class Kind(StrEnum):
     ROUTER = "router"
     NORM = "norm"
     HEAD = "head"
-    TOWER = "tower"  # vision and audio encoders with their projectors
+    ENCODER = "tower"  # vision and audio encoders with their projectors
 
 
 _KINDS = list(Kind)
@@ -141,7 +141,7 @@ class Architecture:
     before: Blocks = ()  # the embedding and other tables that tokens look up
     layers: tuple[Blocks, ...] = ()  # in order
     after: Blocks = ()  # blocks that belong to no one layer, the final norm and the head
-    towers: Blocks = ()
+    encoders: Blocks = ()
     omits_encoders: bool = False  # the model's class or config has some, but this checkpoint holds none
     model_type: str | None = None
     # By our own names, which include the dataset's flat keys that apply: hidden_size, num_layers, num_heads,
@@ -166,12 +166,12 @@ class Architecture:
         return sum(places * block.parameters for block, places in self._placed())
 
     @cached_property
-    def tower_and_table_parameters(self) -> int:
-        return sum(block.parameters for block in (*self.towers, *self.before))
+    def encoder_and_table_parameters(self) -> int:
+        return sum(block.parameters for block in (*self.encoders, *self.before))
 
     def _placed(self) -> Iterator[tuple[Block, int]]:
         # Layers that are alike are usually one object, and an identity is far cheaper to hash than a layer.
-        groups = (self.before, *self.layers, self.after, self.towers)
+        groups = (self.before, *self.layers, self.after, self.encoders)
         places = Counter(map(id, groups))
         for identity, group in {id(group): group for group in groups}.items():
             yield from ((block, places[identity]) for block in group)

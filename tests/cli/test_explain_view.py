@@ -46,7 +46,7 @@ def test_it_names_config_keys_and_sizes_the_weights():
 
 
 def test_the_active_count_is_worked_from_the_total():
-    text = shown(model(matrix(Kind.EXPERTS, 10, 100, copies=8, used=2), matrix(Kind.TOWER, 10, 50)))
+    text = shown(model(matrix(Kind.EXPERTS, 10, 100, copies=8, used=2), matrix(Kind.ENCODER, 10, 50)))
     assert re.search(r"8,500\n +less encoders +-500\n +less idle experts +6 of 8 +-6,000\nActive .* 2,000\n", text)
 
 

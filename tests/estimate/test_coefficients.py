@@ -30,7 +30,7 @@ QUANTISABLE = model(
     matrix(Kind.ATTENTION, 256, 256),
     matrix(Kind.EXPERTS, 256, 256, copies=4),
     matrix(Kind.HEAD, 256, 256),
-    matrix(Kind.TOWER, 256, 256),
+    matrix(Kind.ENCODER, 256, 256),
 )
 
 

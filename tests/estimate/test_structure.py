@@ -52,7 +52,7 @@ def answers(architecture):
         "memory": describe_memory(architecture, parameters=count.total, file_bytes=None, quantization=mlx, dtype=None),
         "flops": (compute.flops_per_token, compute.attention),
         "places": list(map(contents, (architecture.before, *architecture.layers, architecture.after))),
-        "encoders": contents(architecture.towers),
+        "encoders": contents(architecture.encoders),
     }
 
 

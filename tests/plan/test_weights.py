@@ -64,7 +64,7 @@ def gguf_copy(name="fan/llama-GGUF", total=70_553_706_496, **sizes):
 
 def summed(weights):
     model = weights.bits.architecture
-    places = [(None, (*model.before, *model.after, *model.towers)), *enumerate(model.layers)]
+    places = [(None, (*model.before, *model.after, *model.encoders)), *enumerate(model.layers)]
     return sum(
         block.repeat * block.copies * weight.parameters * weights.bits.of(block, weight, layer) / 8
         for layer, blocks in places

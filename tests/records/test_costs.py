@@ -64,5 +64,5 @@ def test_an_encoder_of_unknown_size_takes_up_the_difference():
     costs, cache, codes = figures(WITH_ENCODER, **headers(10**10))
     restored = restore_architecture(costs["structure"])
     assert (costs["compute"].flops_per_token, cache["kv_bytes_per_token"]) == (FLOPS, KV_BYTES)
-    assert sum(block.parameters for block in restored.blocks if block.kind is Kind.TOWER) == 10**10 - LLAMA_8B_TOTAL
+    assert sum(block.parameters for block in restored.blocks if block.kind is Kind.ENCODER) == 10**10 - LLAMA_8B_TOTAL
     assert (restored.parameters, codes) == (10**10, ["towers_resized"])

@@ -40,7 +40,7 @@ def test_other_switches_leave_the_encoder_in(extra):
 
 
 def test_a_switch_turns_off_only_its_own_encoder():
-    assert {block.name.split()[0] for block in resolve(OMNI | {"init_audio": False}).towers} == {"vision"}
+    assert {block.name.split()[0] for block in resolve(OMNI | {"init_audio": False}).encoders} == {"vision"}
 
 
 def test_a_text_model_omits_nothing():

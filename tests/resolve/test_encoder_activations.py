@@ -26,7 +26,7 @@ QWEN = TEXT | {
 
 
 def stored_activations(config):
-    return restore_architecture(describe_structure(resolve(config))).towers[0].activations
+    return restore_architecture(describe_structure(resolve(config))).encoders[0].activations
 
 
 def test_gemma_pools_4096_patches_into_256_tokens():

@@ -28,7 +28,7 @@ def encoders(config):
         wrapper,
         Config(config.get("text_config", config), defaults={"hidden_size": 10}),
     )
-    assert all(block.kind is Kind.TOWER for block in blocks)
+    assert all(block.kind is Kind.ENCODER for block in blocks)
     assert not any(weight.matmul for block in blocks for weight in block.weights)
     return sum(block.parameters for block in blocks), wrapper.notes
 

@@ -25,7 +25,7 @@ ROLES = {
     Kind.ROUTER: {Role.ROUTER},
     Kind.NORM: set(),
     Kind.HEAD: {Role.HEAD},
-    Kind.TOWER: {Role.ENCODER, Role.POSITIONS},
+    Kind.ENCODER: {Role.ENCODER, Role.POSITIONS},
 }
 
 
@@ -79,7 +79,7 @@ def test_every_role_suits_its_block_and_no_matrix_lacks_one(architectures):
             for weight in block.weights:
                 seen.add(weight.role)
                 assert weight.role in ROLES[block.kind] | _ANYWHERE, (architecture.model_type, weight)
-                if weight.role in (Role.OTHER, Role.NORM, Role.BIAS) and block.kind is not Kind.TOWER:
+                if weight.role in (Role.OTHER, Role.NORM, Role.BIAS) and block.kind is not Kind.ENCODER:
                     assert prod(weight.shape) <= 4 * max(weight.shape), (architecture.model_type, weight)
     assert seen | {Role.ENCODER} == set(Role)
     assert {role.tensor_split for role in Role} == set(Split)

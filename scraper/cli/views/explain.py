@@ -122,7 +122,7 @@ def _product(factors: list[int]) -> str:
 
 
 def _idle_formula(blocks: Iterable[Block]) -> str:
-    routed = {(block.copies, block.used) for block in blocks if block.kind is not Kind.TOWER and block.copies > 1}
+    routed = {(block.copies, block.used) for block in blocks if block.kind is not Kind.ENCODER and block.copies > 1}
     if len(routed) != 1:
         return ""
     copies, used = routed.pop()

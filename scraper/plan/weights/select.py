@@ -241,7 +241,7 @@ def _estimated_gguf(estimator: WeightEstimator, name: str) -> Weights:
     )
     if unlisted := next((copy for copy in estimator.copies.gguf if not copy.variants), None):
         sentence += f" {printable(unlisted.id)} may have it, and a refresh of the dataset lists its files."
-    if estimator.shapes.architecture.towers:
+    if estimator.shapes.architecture.encoders:
         sentence += " The vision or audio encoders are in a further file."
     weights = estimator.estimate(estimator.gguf_bits(name), "quantized", name, sentence, _gguf(name))
     return weights._replace(stored_bytes=weights.loaded_bytes and round(weights.loaded_bytes * estimator.gguf_surplus))

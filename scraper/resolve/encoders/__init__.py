@@ -16,7 +16,7 @@ __all__ = ["encoder_keys", "is_text_only", "resolve_encoders"]
 
 
 def resolve_encoders(known: Sequence[AttachedEncoder], wrapper: Config, decoder: Config) -> list[Block]:
-    """The `Kind.TOWER` blocks of the `known` encoders, and of any others that `wrapper` shows.
+    """The `Kind.ENCODER` blocks of the `known` encoders, and of any others that `wrapper` shows.
 
     `decoder` is the text decoder's reader, with its family's defaults, so `decoder.size("hidden_size")` always answers.
     """
@@ -53,7 +53,7 @@ def _known(attached: AttachedEncoder, wrapper: Config, decoder: Config) -> list[
         if section.values.get(key) not in (None, built):
             section.doubt(f"transformers ignores {section.path}{key}, which may change the encoder.")
     sizes, name = Sizes(section, wrapper, decoder), _name(attached.path[0] if attached.path else "vision")
-    projector = Block(Kind.TOWER, f"{name} projector", tuple(together(*attached.projector)(sizes)))
+    projector = Block(Kind.ENCODER, f"{name} projector", tuple(together(*attached.projector)(sizes)))
     return [block for block in (*_encoder_blocks(name, encoder, sizes, attached.copies), projector) if block.weights]
 
 
@@ -69,16 +69,16 @@ def _unknown(key: str, wrapper: Config, decoder: Config) -> list[Block]:
         for block in _encoder_blocks(_name(key), encoder, Sizes(Config(encoder.defaults), wrapper, decoder))
     ]
     # An empty block says that the model has an encoder all the same.
-    return blocks or [Block(Kind.TOWER, _name(key), ())]
+    return blocks or [Block(Kind.ENCODER, _name(key), ())]
 
 
 def _encoder_blocks(name: str, encoder: Encoder, sizes: Sizes, copies: int = 1) -> list[Block]:
-    blocks = [Block(Kind.TOWER, f"{name} input and output", tuple(together(*encoder.parts)(sizes)), copies)]
+    blocks = [Block(Kind.ENCODER, f"{name} input and output", tuple(together(*encoder.parts)(sizes)), copies)]
     if encoder.layer:
         layers = copies * sizes.own.size("num_hidden_layers")
         weights = encoder.layer(sizes)
         activations = describe_activations(sizes, weights)
-        blocks.append(Block(Kind.TOWER, f"{name} layer", tuple(weights), layers, activations=activations))
+        blocks.append(Block(Kind.ENCODER, f"{name} layer", tuple(weights), layers, activations=activations))
     return blocks
 
 

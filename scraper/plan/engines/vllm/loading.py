@@ -48,7 +48,7 @@ def _borrowed(record: Record, loading: Loading) -> Support:
         )
     # Every layer must be plain attention: model_executor/models/transformers/base.py.
     blocks = _blocks(record)
-    roles = {tensor[0] for block in blocks if block.kind is not Kind.TOWER for tensor in block.weights}
+    roles = {tensor[0] for block in blocks if block.kind is not Kind.ENCODER for tensor in block.weights}
     if Role.CROSS_ATTENTION in roles or any(block.kind is Kind.STATE_SPACE for block in blocks):
         return Support("none", lack)
     if loading.config_type in _TRANSFORMERS["usable_by_vllm"]:
@@ -96,7 +96,7 @@ def _grouped_widths(record: Record, format: Format) -> tuple[int, ...]:
         tensor[1]
         for block in record.structure.blocks
         for tensor in block.weights
-        if block.kind not in (Kind.EXPERTS, Kind.TOWER) and tensor[0] in _SPLIT_BY_ROW
+        if block.kind not in (Kind.EXPERTS, Kind.ENCODER) and tensor[0] in _SPLIT_BY_ROW
         if named is None or {block.kind, f"{block.kind}.{tensor[0]}"} & named
     }
     # Quantisers leave out a matrix that their groups don't divide, but the last block of FP8 may be partly filled.
