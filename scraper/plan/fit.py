@@ -18,7 +18,7 @@ from scraper.plan.describe import count_gpus, weights_id
 from scraper.plan.devices.catalog import Gpu
 from scraper.plan.model import Source
 from scraper.plan.options import BEST, MAX_COUNT, PUBLISHED
-from scraper.plan.ranking import Ranking, sort_key
+from scraper.plan.ranking import THREE_BIT_POINTS, Ranking, sort_key
 from scraper.plan.request import Request
 from scraper.plan.search import InvalidLayoutError
 from scraper.plan.weights.estimator import WeightSource
@@ -217,7 +217,8 @@ def shortlist(
 
 def _usual_order(found: _Found, ranking: Ranking) -> tuple[object, ...]:
     record, speed = found.record, found.candidate.user_speed or None
-    return sort_key(ranking.is_base_model(record), speed, ranking.points(record), record.id)
+    points = ranking.points(record) - THREE_BIT_POINTS * found.attempt.is_last_resort
+    return sort_key(ranking.is_base_model(record), speed, points, record.id)
 
 
 def _try_all(records: list[Record], relatives: Relatives, request: Request) -> tuple[list[_Found], Counter[str]]:

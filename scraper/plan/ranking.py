@@ -10,6 +10,7 @@ from scraper.common.ids import key_of
 from scraper.schema.record import Record
 
 READING_SPEED = 10  # tokens a second
+THREE_BIT_POINTS = 2  # what such weights cost a model, which then counts as a quarter of its size
 _DAYS_FOR_A_POINT, _MAX_AGE_POINTS = 183, 6
 _INSTRUCT = re.compile(r"(?<![a-z])(instruct(ed)?|chat|it)(?![a-z])")
 _OTHERWISE_TUNED = re.compile(r"(?<![a-z])(think(ing)?|reasoning|sft|dpo|distill|r1|assistant)(?![a-z])")

@@ -145,3 +145,8 @@ def test_best_gives_up_bits_for_reading_speed_but_not_below_four():
 def test_at_a_rate_a_row_has_the_context_that_its_command_allows():
     found = scraper.fit("H100", dataset=shipped(), rate=5, publisher="Qwen", limit=1)
     assert f"--max-model-len {found.models[0].max_context} " in found.command
+
+
+def test_a_larger_model_at_three_bits_is_listed_but_does_not_lead():
+    types = [row.precision for row in scraper.fit("RTX 3060", dataset=shipped(), limit=20).models]
+    assert ("Q3" in types[0], any("Q3" in each for each in types)) == (False, True)

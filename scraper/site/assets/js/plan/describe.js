@@ -1,6 +1,6 @@
 // The parts of an answer that follow from a plan: describe.py, ranking.py and compare.py.
 
-import { READING_SPEED } from "./constants.js";
+import { READING_SPEED, THREE_BIT_POINTS } from "./constants.js";
 import { usageOf } from "./core/capacity.js";
 import { roundUp } from "./numbers.js";
 import { hasTargets } from "./request.js";
@@ -45,10 +45,10 @@ export function holdsWeights(attempt) {
 }
 
 /** The order of `fit`. Base models come last, and within each half, those too slow to read along. */
-export const recommendedKey = ({ isBaseModel, points }, speed, id) => [
+export const recommendedKey = ({ isBaseModel, points }, speed, id, isLastResort) => [
   isBaseModel,
   speed > 0 && speed < READING_SPEED,
-  -points,
+  (isLastResort ? THREE_BIT_POINTS : 0) - points,
   id,
 ];
 

@@ -38,7 +38,8 @@ function* planAll(models, files, request) {
     const best = miss && miss !== "too_slow" ? null : attempt.best;
     const abilities = best ? abilitiesWith(model, attempt.choice) : model.abilities;
     if (!miss && request.task === "vision" && abilities.length < model.abilities.length) miss = "blind";
-    outcomes.set(model, { attempt, best, miss, abilities, key: recommendedKey(ranking, best?.userSpeed, model.id) });
+    const key = recommendedKey(ranking, best?.userSpeed, model.id, best && attempt.isLastResort);
+    outcomes.set(model, { attempt, best, miss, abilities, key });
     yield;
   }
   const ordered = sortedBy([...outcomes.values()], ({ miss, key }) => [Boolean(miss), ...key]);
