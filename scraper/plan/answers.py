@@ -269,4 +269,4 @@ class Comparison(JsonObject):
     """One model and workload on several kinds of GPU."""
 
     options: list[Sizing]
-    """Those that meet the targets first, or without one reach reading speed, and among them the cheapest first."""
+    """Those that meet the targets first, or else reach reading speed; among them the practical, then the cheapest."""

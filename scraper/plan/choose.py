@@ -144,7 +144,7 @@ def _rules_out(found: _Running, later: Attempt) -> bool:
 def _leaves_serving_engine(found: _Running, later: Attempt) -> bool:
     """Nobody gives up the engine that is made for serving, unless only the other meets the targets."""
     hardware = later.request.hardware
-    is_service = later.request.is_shared and hardware.gpu.datacenter and not hardware.count
+    is_service = later.request.is_shared and not hardware.count and (hardware.gpu.datacenter or found.plan.replicas > 1)
     return is_service and later.engine is not found.attempt.engine
 
 

@@ -9,8 +9,9 @@ from scraper.common.text import printable
 from scraper.plan.answers import Comparison, Sizing
 from scraper.plan.devices.catalog import known_gpus
 from scraper.plan.devices.hardware import read_gpus
+from scraper.plan.engine_facts import ENGINE_FACTS
 from scraper.plan.model import Source
-from scraper.plan.ranking import READING_SPEED
+from scraper.plan.ranking import MAX_USUAL_TTFT, READING_SPEED
 from scraper.plan.request import OptionValue, Request
 from scraper.plan.size import size_model
 
@@ -62,8 +63,27 @@ def is_fast_enough(sizing: Sizing) -> bool:
     )
 
 
-def _rank(sizing: Sizing) -> tuple[bool, bool, bool, float, int]:
+def is_practical(sizing: Sizing) -> bool:
+    return not (_is_desktop_cluster(sizing) or _starts_late(sizing))
+
+
+def _is_desktop_cluster(sizing: Sizing) -> bool:
+    """It multiplies what is made for one desk: machines of such cards, or servers of such an engine."""
+    plan, gpu = sizing.plan, sizing.gpu
+    if not (plan and gpu):
+        return False
+    has_desktop_machines = plan.gpus > gpu.gpus_per_node and not gpu.datacenter
+    return has_desktop_machines or (plan.replicas > 1 and not ENGINE_FACTS[plan.engine].for_servers)
+
+
+def _starts_late(sizing: Sizing) -> bool:
+    wait = sizing.speed and sizing.speed.time_to_first_token_seconds
+    return bool(wait and wait.expected > MAX_USUAL_TTFT and not (sizing.targets and sizing.targets.max_ttft))
+
+
+def _rank(sizing: Sizing) -> tuple[float, ...]:
     misses_targets = sizing.targets is not None and not sizing.targets.met
     dollars = sizing.cost.dollars_per_hour if sizing.cost else float("inf")
     gpus = sizing.plan.gpus if sizing.plan else 0
-    return not is_usable(sizing), misses_targets, not is_fast_enough(sizing), dollars, gpus
+    drawbacks = not is_fast_enough(sizing), _is_desktop_cluster(sizing), _starts_late(sizing)
+    return not is_usable(sizing), misses_targets, *drawbacks, dollars, gpus

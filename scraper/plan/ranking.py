@@ -10,6 +10,7 @@ from scraper.common.ids import key_of
 from scraper.schema.record import Record
 
 READING_SPEED = 10  # tokens a second
+MAX_USUAL_TTFT = 10  # seconds, after which people turn to something else
 THREE_BIT_POINTS = 2  # what such weights cost a model, which then counts as a quarter of its size
 _DAYS_FOR_A_POINT, _MAX_AGE_POINTS = 183, 6
 _INSTRUCT = re.compile(r"(?<![a-z])(instruct(ed)?|chat|it)(?![a-z])")

@@ -17,7 +17,7 @@ from scraper.plan.engine_facts import ENGINE_FACTS
 from scraper.plan.engines.vllm.loading import NEEDS
 from scraper.plan.menu import MIN_BITS
 from scraper.plan.options import DEFAULT_CPU_CORES, DEFAULT_RAM_BANDWIDTH_GBS, GBS_PER_CORE, MAX_COUNT
-from scraper.plan.ranking import READING_SPEED, THREE_BIT_POINTS, Ranking
+from scraper.plan.ranking import MAX_USUAL_TTFT, READING_SPEED, THREE_BIT_POINTS, Ranking
 from scraper.plan.request import DEFAULT_CONTEXT, DEFAULT_INPUT_TOKENS, DEFAULT_OUTPUT_TOKENS
 from scraper.plan.sentences import SENTENCES
 from scraper.plan.weights.published import QUANT_SPELLINGS, WIDTH_SPELLINGS
@@ -64,6 +64,7 @@ def _render_constants() -> bytes:
         "SPEED_CONSTANTS": step_time.CONSTANTS,
         "CUSTOM_COLLECTIVE_BYTES": [(size, assumed_collective_bytes(size)) for size in (0, LARGE_GPU_BYTES)],
         "READING_SPEED": READING_SPEED,
+        "MAX_USUAL_TTFT": MAX_USUAL_TTFT,
         "THREE_BIT_POINTS": THREE_BIT_POINTS,
         "WIDTH_SPELLINGS": WIDTH_SPELLINGS,
         "SENTENCES": SENTENCES,

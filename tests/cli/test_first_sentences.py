@@ -60,8 +60,26 @@ def test_a_yes_carries_its_conditions():
 def test_a_comparison_leads_with_reading_speed_and_folds_the_rest():
     report = compared(LLAMA_70B, "RTX 3090", "L4", "H200", users=200)
     assert report.startswith("Of these plans, 8 x H200 SXM is the cheapest")
-    assert "- RTX 3090, L4: Under 10 tokens a second" in report
+    assert "- L4, RTX 3090: Under 10 tokens a second" in report
     assert report.count("RTX 3090") == 1
+
+
+@pytest.mark.parametrize(
+    ("cheaper", "load"),
+    [
+        ("RTX 3090", {"rate": 10, "input_tokens": 6000, "output_tokens": 400}),  # more than one machine of them
+        ("L4", {"input_tokens": 60_000}),  # 10^15 FLOPs and more, at 121 TFLOPS
+    ],
+)
+def test_a_comparison_leads_with_a_practical_plan_and_marks_a_cheaper_one(cheaper, load):
+    report = compared(LLAMA_8B, cheaper, "B200", **load)
+    assert "B200 HGX is the cheapest practical one that serves" in report.partition(". ")[0]
+    assert f"{cheaper} !" in report
+
+
+def test_a_wait_that_was_asked_for_is_practical():
+    report = compared(LLAMA_8B, "L4", "B200", input_tokens=60_000, max_ttft=300)
+    assert "L4 is the cheapest that serves" in report.partition(". ")[0]
 
 
 def test_a_comparison_in_which_nothing_meets_the_targets_says_so_first():

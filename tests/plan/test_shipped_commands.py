@@ -125,6 +125,11 @@ def test_fit_says_where_the_projector_stays_in_ram():
     assert any(row.cpu_projector for row in found.models[:10])
 
 
+def test_a_service_of_several_replicas_gets_vllm_on_desktop_cards_too():
+    plan = scraper.size("Qwen/Qwen3-8B", dataset=shipped(), gpu="RTX 3090", quant="best", users=200).plan
+    assert (plan.engine, plan.replicas > 1) == ("vllm", True)
+
+
 def test_fit_is_headed_by_its_rate():
     found = scraper.fit("H100", dataset=shipped(), rate="120/min", input_tokens=2000, publisher="openai")
     assert next(shortlist_lines(found)).endswith("for 2 requests a second of 2,000 tokens in and 256 out.")

@@ -284,10 +284,20 @@ def test_a_quantity_is_read_or_refused_as_on_the_command_line(page, site):
     assert dict(zip(cases, values, strict=True)) == {case: read(*case) for case in cases}
 
 
-def test_the_other_gpus_are_those_of_compare_and_in_its_order(page, site, varied):
-    options = {"users": 200, "input_tokens": 2000, "output_tokens": 500, "min_speed": 30, "max_ttft": 2, "quant": "fp8"}
-    record = next(record for record in varied.models if record.id == LLAMA_70B)
-    usable = [each for each in scraper.compare(record, **options).options if each.plan and not each.unloadable_reason]
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"users": 200, "input_tokens": 2000, "output_tokens": 500, "min_speed": 30, "max_ttft": 2, "quant": "fp8"},
+        {"rate": 1, "input_tokens": 20_000, "output_tokens": 500, "quant": "best"},
+    ],
+    ids=lambda options: query(**options),
+)
+def test_the_other_gpus_are_those_of_compare_and_in_its_order(page, site, varied, options):
+    usable = [
+        each
+        for each in scraper.compare(LLAMA_70B, dataset=varied, **options).options
+        if each.plan and not each.unloadable_reason
+    ]
     visit(page, site, model=LLAMA_70B, **options)
     rows = page.get_by_role("table", name="Devices").locator("tbody tr:has(strong)")
     shown = rows.evaluate_all(

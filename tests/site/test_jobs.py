@@ -102,7 +102,7 @@ def test_a_load_without_a_device_leads_with_the_cheapest_plan_and_the_hosted_pri
     for name, typed in (demand | lengths).items():
         page.locator(f"[name={name}]").press_sequentially(typed)
     cost, said = cheapest.cost, verdict(page)
-    assert said.startswith(f"The cheapest to rent is {cheapest.plan.gpus} × {cheapest.gpu.name}")
+    assert said.startswith(f"The cheapest practical rental is {cheapest.plan.gpus} × {cheapest.gpu.name}")
     assert f"It costs ${cost.dollars_per_month:,.0f} a month" in said
     assert f"{cost.hosted.provider}, the same requests cost ${cost.hosted.dollars_per_month:,.0f} a month" in said
     break_even = float(re.search(r"cheaper from ([\d.]+)", said)[1])

@@ -22,14 +22,16 @@ from scraper.cli.views.layout import (
 )
 from scraper.cli.views.plan import describe_layout
 from scraper.plan.answers import Comparison, Plan, Sizing
-from scraper.plan.compare import is_fast_enough, is_usable
-from scraper.plan.ranking import READING_SPEED
+from scraper.plan.compare import is_fast_enough, is_practical, is_usable
+from scraper.plan.ranking import MAX_USUAL_TTFT, READING_SPEED
 
 _MARKS = {
     "*": "A typical rental price, of {dates}; `size` names its source. Give your own with --price NAME=DOLLARS.",
     "~": "The slow end of the range would miss a target.",
     "x": "These GPUs don't meet the targets or keep up, and the row only holds the load.",
     "?": "Whether it meets the targets is unknown.",
+    "!": "Less practical: it takes several machines of desktop cards, several llama.cpp servers, "
+    f"or over {MAX_USUAL_TTFT} s for a first token.",
 }
 # A dearer row with over so many GPUs, and over so many times those of the first, is no choice for anybody.
 _MAX_LISTED_GPUS, _MAX_LISTED_RATIO = 64, 4
@@ -51,7 +53,7 @@ def render_comparison(comparison: Comparison) -> RenderableType:
     for sizing in filterfalse(is_usable, comparison.options):
         left_out[_why_unusable(sizing)].append(_name(sizing))
     return Page(
-        plain(_heading(first, len(comparison.options)), "bold"),
+        plain(_heading(first, comparison.options), "bold"),
         *(_table(rows) if rows else ()),
         bullets(f"{', '.join(names)}: {reason}" for reason, names in left_out.items()) if left_out else None,
         *(_first_command(*rows[0]) if rows else ()),
@@ -85,18 +87,18 @@ def _table(rows: list[_Row]) -> list[RenderableType]:
     for sizing, plan in rows:
         layout = describe_layout(plan, plan.engine).replace("replicas of", "x")
         layout += "" if is_one_precision else f", {sizing.precision}"
-        listing.add_row(f"{_name(sizing)} {_target_mark(sizing)}", exact(plan.gpus), layout, *_figures(sizing))
+        listing.add_row(f"{_name(sizing)} {_marks(sizing)}", exact(plan.gpus), layout, *_figures(sizing))
     sources = " ".join(each.cost.typical_price_source or "" for each, _ in rows if each.cost).strip()
     dates = " or ".join(sorted(set(re.findall(r"\d{4}-\d\d-\d\d", sources))))
-    marks = {_target_mark(sizing) for sizing, _ in rows} | ({"*"} if sources else set())
+    marks = {mark for sizing, _ in rows for mark in _marks(sizing)} | ({"*"} if sources else set())
     legend = ["Tok/s is for each user, TTFT is the time to the first token, and 1M out is a million output tokens."]
     legend += [f"{mark} {text.format(dates=dates)}" for mark, text in _MARKS.items() if mark in marks]
     return [listing, Group(*(plain(line, "dim") for line in legend))]
 
 
-def _heading(first: Sizing, count: int) -> str:
+def _heading(first: Sizing, options: list[Sizing]) -> str:
     speed, targets, plan = first.speed, first.targets, first.plan
-    if count == 1 or {"weights", "cache"} & first.unknown.keys():
+    if len(options) == 1 or {"weights", "cache"} & first.unknown.keys():
         return answer(first)
     model, load = f"{first.id} ({first.precision})", describe_load(first)
     aim = f", with {describe_targets(targets)}" if targets else ""
@@ -110,13 +112,23 @@ def _heading(first: Sizing, count: int) -> str:
         aim += f", but at under {READING_SPEED} tokens a second for each user"
     elif not (targets and targets.min_speed):
         aim += ", at reading speed"
-    choice = f"Of these plans, {first.hardware} is the cheapest that serves {model} for {load}{aim}"
+    is_undercut = any(
+        each.cost.dollars_per_hour < first.cost.dollars_per_hour
+        for each in options
+        if each.cost and is_usable(each) and is_fast_enough(each)
+    )
+    cheapest = "cheapest practical one" if is_undercut else "cheapest"
+    choice = f"Of these plans, {first.hardware} is the {cheapest} that serves {model} for {load}{aim}"
     return f"{choice}{conditions(first, plan)}. It gives {describe_speed(speed)}. {monthly_cost(first)}"
 
 
 def _name(sizing: Sizing) -> str:
     cards = (sizing.hardware or "").partition(" with ")[0]
     return cards if " + " in cards or sizing.gpu is None else sizing.gpu.name
+
+
+def _marks(sizing: Sizing) -> str:
+    return _target_mark(sizing) + ("" if is_practical(sizing) else "!")
 
 
 def _target_mark(sizing: Sizing) -> str:

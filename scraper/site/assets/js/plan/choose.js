@@ -80,7 +80,10 @@ function rulesOut(found, later) {
 }
 
 const leavesServingEngine = (found, { request, engine }) =>
-  isShared(request) && request.hardware.gpu.datacenter && !request.hardware.count && engine !== found.engine;
+  isShared(request) &&
+  !request.hardware.count &&
+  (request.hardware.gpu.datacenter || found.best.replicas > 1) &&
+  engine !== found.engine;
 
 /** The first attempt that runs safely and meets the targets, on the fewest GPUs, or else the nearest to that, if any. */
 export function choose(menu, request) {

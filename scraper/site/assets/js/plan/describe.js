@@ -1,6 +1,6 @@
 // The parts of an answer that follow from a plan: describe.py, ranking.py and compare.py.
 
-import { READING_SPEED, THREE_BIT_POINTS } from "./constants.js";
+import { MAX_USUAL_TTFT, READING_SPEED, THREE_BIT_POINTS } from "./constants.js";
 import { usageOf } from "./core/capacity.js";
 import { roundUp } from "./numbers.js";
 import { hasTargets } from "./request.js";
@@ -55,11 +55,18 @@ export const recommendedKey = ({ isBaseModel, points }, speed, id, isLastResort)
 const isFastEnough = ({ request, keepsUp, targetShortfall, speed, userSpeed }) =>
   keepsUp && targetShortfall <= 1 && Boolean(request.min_speed || !speed || userSpeed >= READING_SPEED);
 
-/** The order of `compare`: what runs and meets the targets, cheapest first. */
-export const comparisonKey = (best) => [
+const isDesktopCluster = ({ engine, best: { gpus, replicas }, request: { hardware } }) =>
+  (gpus > hardware.gpu.gpus_per_node && !hardware.gpu.datacenter) || (replicas > 1 && !engine.FACTS.for_servers);
+
+const startsLate = ({ request, speed }) => speed?.firstToken?.expected > MAX_USUAL_TTFT && !request.max_ttft;
+
+/** The order of `compare`: what runs, meets the targets and is practical, cheapest first. */
+export const comparisonKey = ({ attempt, best }) => [
   !best,
   Boolean(best) && hasTargets(best.request) && (best.targetShortfall > 1 || !best.keepsUp),
   Boolean(best) && !isFastEnough(best),
+  Boolean(best) && isDesktopCluster(attempt),
+  Boolean(best) && startsLate(best),
   (best && costOf(best)?.perHour) ?? Infinity,
   best?.gpus ?? 0,
 ];

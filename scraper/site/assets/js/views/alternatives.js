@@ -8,6 +8,7 @@ import { perMonth } from "./money.js";
 import * as outcome from "./outcome.js";
 import { caution, ledger, modelLink, note, orUnknown, route, section } from "../ui/parts.js";
 import { quantOf } from "../plan/choose.js";
+import { MAX_USUAL_TTFT } from "../plan/constants.js";
 import { costOf, gpusForWeights, holdsWeights } from "../plan/describe.js";
 import { weightsId } from "../plan/engines/shell.js";
 import { hasTargets } from "../plan/request.js";
@@ -54,6 +55,7 @@ export function devicesSection(question) {
     "On other GPUs",
     note(
       `The fewest of each that hold this workload${hasTargets(request) ? " and meet your targets" : ""}, cheapest first. `,
+      `Less practical plans follow: several machines of desktop cards, several llama.cpp servers, or over ${MAX_USUAL_TTFT} s for a first token. `,
       `Prices are typical rents${isPriced ? ", except the one that you gave" : ""}. `,
       `Speeds are for each user, with ${outcome.requestInWords(lengthsFor(question))}.`,
     ),

@@ -43,7 +43,7 @@ function gpusNeeded({ model, state, attempt, choice, best, exceeds, unknown, isC
   if (!best) return note(MISSES[attempt.miss][0](model));
   return [
     html("strong", {}, figure(outcome.planHardware(best), outcome.isHypothetical(choice) && "hypothetical")),
-    isCheapest && [" ", badge("cheapest to rent")],
+    isCheapest && [" ", badge("cheapest practical rental")],
     leavesRam && [" ", badge("RAM not used")],
     exceeds && caution(`more than ${state.gpus}`),
     outcome.planCautions(attempt),

@@ -34,7 +34,7 @@ function rentalsFor(catalog, state, menu) {
     const changes = { ...hardware, price: hasDevice(state) ? price : state.price };
     return { name, changes, state: planned, attempt, best: attempt?.best };
   });
-  return sortedBy(rentals, ({ best }) => comparisonKey(best));
+  return sortedBy(rentals, comparisonKey);
 }
 
 /** RAM stands for one computer with one GPU, unless told more. A service that this can't carry is planned without it. */

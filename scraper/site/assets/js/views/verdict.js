@@ -99,22 +99,12 @@ function targetsLine({ menu, request }, best) {
   ];
 }
 
-/** The cheapest GPUs to rent are often desktop cards, which many a service can't use. */
-function datacentreOffer({ rentals, request }) {
-  const isSuitable = ({ best }) => best?.request.hardware.gpu.datacenter && best.shortfall <= 1;
-  const { best, changes } = (!request.hardware.gpu.datacenter && rentals.find(isSuitable)) || {};
-  const monthly = best && dollars(perMonth(costOf(best)));
-  return (
-    best && offer(`Of data-centre GPUs, the cheapest is ${outcome.planHardware(best)} at ${monthly} a month.`, changes)
-  );
-}
-
 function opening(question, best) {
   const [where, isFixed] = [outcome.planHardware(best), best.request.hardware.count !== null];
   if (isPastLimit(question)) return `Its memory takes ${where}`;
   const isTooSlow = !outcome.isUntimed(best) && (best.targetShortfall > 1 || !best.keepsUp);
   if (isTooSlow) return isFixed ? `No, it is too slow on ${where}` : "No number of these GPUs meets your targets";
-  if (question.isCheapest && best.shortfall <= 1) return `The cheapest to rent is ${where}`;
+  if (question.isCheapest && best.shortfall <= 1) return `The cheapest practical rental is ${where}`;
   return `${isFixed ? "It fits" : "It takes"} ${where}`;
 }
 
@@ -147,7 +137,6 @@ export function planVerdict(question, { choice, best, exceeds }) {
       !outcome.isUntimed(best) &&
       `That is on ${outcome.planHardware(best)}, which only hold the load.`,
     targetsLine(question, best),
-    question.isCheapest && datacentreOffer(question),
     idle > 0 && `It leaves ${plural(idle, "GPU")} idle, as no layout on all of them does as well.`,
     exceeds && shortfall(`It doesn't fit on the ${integer(state.gpus)} that you gave.`),
     ...remedies(question, exceeds && smallerThatFits(question, choice)),
