@@ -17,8 +17,8 @@ TASKS: dict[str, Callable[[list[str]], bool]] = {
 
 
 def abilities_of(record: Record, weights: Weights | None = None, *, text_only: bool = False) -> list[str]:
-    """Those that are known. Published GGUF `weights` take images only with a projector beside them."""
-    is_blind = text_only or bool(weights and weights.files and not weights.projector_bytes)
+    """Those that are known."""
+    is_blind = text_only or bool(weights and lacks_projector(record, weights))
     known = {
         "base": _is_base_model(record),
         "chat": record.conversational,
@@ -28,6 +28,11 @@ def abilities_of(record: Record, weights: Weights | None = None, *, text_only: b
         "code": record.tuned_for_code,
     }
     return [name for name, has in known.items() if has]
+
+
+def lacks_projector(record: Record, weights: Weights) -> bool:
+    """Whether the model takes images, but these GGUF files don't, as no projector is published beside them."""
+    return "image" in (record.input_modalities or ()) and bool(weights.files) and not weights.projector_bytes
 
 
 def why_no_instructions(record: Record) -> str | None:

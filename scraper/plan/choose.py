@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from scraper.common.errors import UsageError
+from scraper.plan.abilities import lacks_projector
 from scraper.plan.core.candidate import Candidate
 from scraper.plan.engine_facts import ENGINE_FACTS
 from scraper.plan.engines.as_loaded import as_loaded
@@ -218,4 +219,10 @@ def _menus(source: Source, request: Request, engines: list[Engine]) -> list[tupl
     def order(pair: tuple[Engine, MenuItem]) -> tuple[bool, bool]:
         return not pair[1].is_available, pair[0].FACTS.for_servers != is_server
 
-    return sorted(((engine, item) for engine in engines for item in menu(source, engine.FACTS)), key=order)
+    def is_wanted(engine: Engine, item: MenuItem) -> bool:
+        if not request.needs_images:
+            return True
+        return not lacks_projector(source.record, source.model(item.quant, wants_gguf=engine.FACTS.loads_gguf).weights)
+
+    pairs = ((engine, item) for engine in engines for item in menu(source, engine.FACTS) if is_wanted(engine, item))
+    return sorted(pairs, key=order)

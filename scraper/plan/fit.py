@@ -9,7 +9,7 @@ from scraper.common.errors import CensusError, UsageError
 from scraper.common.ids import key_of, publisher_of
 from scraper.common.text import printable
 from scraper.common.units import to_billions
-from scraper.plan.abilities import TASKS, abilities_of
+from scraper.plan.abilities import TASKS, abilities_of, lacks_projector
 from scraper.plan.advice import hardware_warnings, model_warnings
 from scraper.plan.choose import Attempt, choose
 from scraper.plan.core.candidate import Candidate
@@ -133,9 +133,6 @@ class Filters:
         if self.task not in (None, *TASKS):
             raise UsageError(f"--task must be one of {', '.join(TASKS)}, not '{printable(str(self.task), 60)}'")
 
-    def suit(self, abilities: list[str]) -> bool:
-        return self.task is None or TASKS[self.task](abilities)
-
     def admit(self, record: Record) -> bool:
         # An override of `license` corrects what the repository names.
         named = () if "license" in record.provenance.replaced else (*record.licenses, record.license_name)
@@ -144,7 +141,7 @@ class Filters:
             (not self.licenses or any(name in self.licenses for name in licenses))
             and (not self.publishers or publisher_of(record.id) in self.publishers)
             and self.kind in (None, record.architecture)
-            and (not self.task or self.suit(abilities_of(record)))
+            and (not self.task or TASKS[self.task](abilities_of(record)))
             and (not self.commercial or record.commercial_use in ("yes", "conditional"))
         )
 
@@ -190,11 +187,10 @@ def shortlist(
     count = request.gpus_at_hand
     quant = request.quant or (None if request.weight_bits else BEST)
     request = replace(request, given_hardware=replace(hardware, count=count), quant=quant)
+    request = replace(request, needs_images=filters.task == "vision")
     admitted = list(filter(filters.admit, records))
     found, left_out = _try_all(admitted, Relatives(records), request)
-    suited = [each for each in found if not filters.task or filters.suit(each.abilities)]
-    left_out["filtered"] = len(records) - len(admitted) + len(found) - len(suited)
-    found = suited
+    left_out["filtered"] += len(records) - len(admitted)
 
     ranking = Ranking(records)
     found.sort(key=lambda each: _usual_order(each, ranking))
@@ -267,6 +263,8 @@ def _try(record: Record, relatives: Sequence[Record], request: Request) -> _Foun
         return "too_slow"
     if request.quant == BEST and not attempt.best.is_safe:
         return "too_large"  # it would start only if the engine takes no more than planned
+    if request.needs_images and lacks_projector(record, attempt.model.weights):
+        return "filtered"
     is_wanted = request.quant != BEST or weights_id(attempt)
     return _Found(record, attempt, attempt.best) if is_wanted else "no_download"
 

@@ -26,6 +26,7 @@ class Request(Options):
     given_hardware: Hardware | None = None
     decimal_context: int | None = None  # the context as written, if its k was meant as 1,000
     at_slow_end: bool = False  # whether the slow end of each range must meet the targets, and not the expected figure
+    needs_images: bool = False  # whether `--quant best` passes over weights that can't take them
 
     @classmethod
     def of(cls, keywords: Mapping[str, OptionValue]) -> Self:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from scraper.common.errors import CensusError
 from scraper.estimate.encodings import RECIPES
 from scraper.estimate.weight_bits import WeightBits
+from scraper.plan.abilities import lacks_projector
 from scraper.plan.engine_facts import ENGINE_FACTS, EngineFacts
 from scraper.plan.engines.base import Engine, engine_named
 from scraper.plan.engines.shell import Words
@@ -28,7 +29,7 @@ _LISTING_KEYS = {
     *("id", "name", "aliases", "revision", "huggingface_url", "base_model", "provenance", "warnings", "notes", "stale"),
     *("license", "licenses", "license_name", "downloads", "downloads_all_time", "likes", "created_at", "last_modified"),
     *("gated", "context", "compute", "structure", "hosted"),
-    *("input_modalities", "tuned_for_code", "commercial_use", "commercial_terms"),
+    *("tuned_for_code", "commercial_use", "commercial_terms"),
 }
 
 
@@ -56,6 +57,7 @@ class Choice:
     options: list[Words]  # those of the command that follow from the model alone
     notes: tuple[str, ...]  # on those that it lacks
     projector_bytes: int
+    lacks_projector: bool
     profile: Profile | None  # with neither a format nor a projector, and before its bytes are scaled
     scale: float
 
@@ -124,6 +126,7 @@ class Menus:
                 options=model_options(model) if facts.name == "vllm" else [],
                 notes=parsers_for(model.record).notes if facts.name == "vllm" else (),
                 projector_bytes=weights.projector_bytes,
+                lacks_projector=lacks_projector(source.record, weights),
                 profile=self._profile(model, bits) if weights.loaded_bytes else None,
                 scale=scale,
             )

@@ -130,6 +130,16 @@ def test_a_service_of_several_replicas_gets_vllm_on_desktop_cards_too():
     assert (plan.engine, plan.replicas > 1) == ("vllm", True)
 
 
+def test_fit_for_vision_passes_over_files_without_a_projector_and_keeps_the_model():
+    def row(**options):
+        found = scraper.fit("RTX 4090", dataset=shipped(), publisher="google", **options).models
+        return next(each for each in found if each.id == "google/gemma-3n-E4B-it")
+
+    usual, sighted = row(), row(task="vision")
+    assert (usual.engine, "vision" in usual.abilities) == ("llama.cpp", False)
+    assert (sighted.weights_id, "vision" in sighted.abilities) == ("google/gemma-3n-E4B-it", True)
+
+
 def test_fit_is_headed_by_its_rate():
     found = scraper.fit("H100", dataset=shipped(), rate="120/min", input_tokens=2000, publisher="openai")
     assert next(shortlist_lines(found)).endswith("for 2 requests a second of 2,000 tokens in and 256 out.")

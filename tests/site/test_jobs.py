@@ -64,6 +64,13 @@ def test_a_model_for_coding_opens_with_the_context_that_it_was_listed_for(page, 
         assert command(page) == shortlist.command
 
 
+def test_a_model_for_vision_opens_with_weights_that_take_images(page, site):
+    for state in ({"task": "vision", "q": "gemma-3n-E4B-it"}, {"q": "gemma-3n-E4B-it vision"}):
+        visit(page, site, gpu="4090", **state)
+        page.locator(".models tbody a").first.press("Enter")
+        assert command(page).startswith("vllm serve google/gemma-3n-E4B-it ")
+
+
 def test_a_broad_word_keeps_the_recommended_order(page, site, shipped):
     visit(page, site, gpu="4090", q="apache")
     expected = scraper.fit(dataset=shipped, gpu="4090", license="apache-2.0", limit=20).models

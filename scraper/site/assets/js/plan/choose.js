@@ -156,6 +156,7 @@ export function asAsked({ choices }, quant, engines = ENGINES) {
 
 function bestFirst({ choices }, request, engines) {
   const isServer = Boolean(request.hardware.gpu.datacenter) || isShared(request);
-  const items = choices.filter((choice) => choice.bits !== null && engines.includes(engineOf(choice)));
+  const isWanted = (choice) => !(request.task === "vision" && choice.lacks_projector);
+  const items = choices.filter((each) => each.bits !== null && engines.includes(engineOf(each)) && isWanted(each));
   return sortedBy(items, (item) => [!item.is_available, engineOf(item).FACTS.for_servers !== isServer]);
 }

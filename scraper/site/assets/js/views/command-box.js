@@ -68,10 +68,12 @@ function commandBox(title, options, launcher) {
 }
 
 /** The address has the command line's names for its options. */
-function sizeCommand({ model, state, request }, { choice, best, exceeds }) {
+function sizeCommand({ model, menu, state, request }, { choice, best, exceeds }) {
+  // `size` has no --task, so its best weights may be some that take no images.
+  const isBest = state.quant === null && !(state.task === "vision" && menu.choices.some((each) => each.lacks_projector));
   const options = {
     ...request,
-    quant: state.quant === null ? "best" : quantOf(choice),
+    quant: isBest ? "best" : quantOf(choice),
     gpus: exceeds ? null : state.gpus,
     context: request.context && best.lengths.context,
   };
@@ -79,7 +81,7 @@ function sizeCommand({ model, state, request }, { choice, best, exceeds }) {
   return shellWords([
     ["model-census", "size", operand(model.id)],
     ...given.map((key) => [`--${key.replaceAll("_", "-")}`, options[key]]),
-    state.quant !== null && ["--engine", choice.engine],
+    !isBest && ["--engine", choice.engine],
   ]);
 }
 

@@ -17,9 +17,8 @@ import { MISSES, contextLimit } from "../data/rows.js";
 // The page answers a key or a click between slices of this length. The first is longer, so that a short list needs one.
 const [FIRST_SLICE_MS, SLICE_MS] = [40, 20];
 
-/** As in plan/abilities.py, a GGUF file takes images only with a projector beside it. */
-const abilitiesWith = ({ abilities }, { file, projector_bytes: projector }) =>
-  abilities.filter((ability) => ability !== "vision" || !file || projector);
+const abilitiesWith = ({ abilities }, choice) =>
+  abilities.filter((ability) => ability !== "vision" || !choice.lacks_projector);
 
 function* planAll(models, files, request) {
   const [attempts, outcomes] = [new Map(), new Map()];
@@ -37,7 +36,7 @@ function* planAll(models, files, request) {
     if (isShort) miss = "short";
     const best = miss && miss !== "too_slow" ? null : attempt.best;
     const abilities = best ? abilitiesWith(model, attempt.choice) : model.abilities;
-    if (!miss && request.task === "vision" && abilities.length < model.abilities.length) miss = "blind";
+    if (!miss && request.task === "vision" && attempt.choice.lacks_projector) miss = "blind";
     const key = recommendedKey(ranking, best?.userSpeed, model.id, best && attempt.isLastResort);
     outcomes.set(model, { attempt, best, miss, abilities, key });
     yield;

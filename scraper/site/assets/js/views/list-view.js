@@ -206,7 +206,7 @@ export function listView(catalog) {
     fill(standIn, placeholder ?? (rows.length === 0 && html("div", { class: "message" }, nothing)));
     // The model's view takes an empty number for as many as it needs, and this one for one.
     const gpus = fitted && isCountable(catalog, state) ? (state.gpus ?? 1) : state.gpus;
-    const linkChanges = { ...implied, gpus, page: state.page };
+    const linkChanges = { ...implied, ...(task === "vision" && { task }), gpus, page: state.page };
     table.show(rows, { ...chosen, state, isPlanned: Boolean(fitted), linkChanges });
     const everyRow = placeholder ? [] : catalog.models.map((model) => judged({ model }));
     chart.show(counted, everyRow, linkChanges, fitted?.chart);
