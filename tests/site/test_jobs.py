@@ -71,6 +71,15 @@ def test_a_model_for_vision_opens_with_weights_that_take_images(page, site):
         assert command(page).startswith("vllm serve google/gemma-3n-E4B-it ")
 
 
+def test_at_a_rate_the_context_that_fits_is_the_longest_request_as_in_fit(page, site, shipped):
+    options = {"gpu": "H100", "rate": 2, "input_tokens": 2000}
+    visit(page, site, **options)
+    for row in scraper.fit(dataset=shipped, limit=10, **options).models:
+        shown = cell(page, row.id, "context").replace(",", "")
+        tokens = int(shown.rstrip("KM")) * {"K": 2**10, "M": 2**20}.get(shown[-1], 1)
+        assert 0 <= row.max_context - tokens < 1024
+
+
 def test_a_broad_word_keeps_the_recommended_order(page, site, shipped):
     visit(page, site, gpu="4090", q="apache")
     expected = scraper.fit(dataset=shipped, gpu="4090", license="apache-2.0", limit=20).models

@@ -129,8 +129,12 @@ const planned = (key, label, value, show, more = {}) => ({
   ...more,
 });
 
+/** At a rate, few of the requests under way are long ones. */
+const contextThatFits = (best) => (best.request.rate ? best.longestRequest : best.maxContext);
+
 /** Rounded down to whole K where memory ends it. */
-function longestContext({ maxContext: longest, placement }) {
+function longestContext(best) {
+  const [longest, { placement }] = [contextThatFits(best), best];
   if (longest === MAX_COUNT) return "Any";
   return tokens(longest === placement.profile.max_context || longest < 1024 ? longest : longest - (longest % 1024));
 }
@@ -172,6 +176,6 @@ function columnsFor(request) {
       (best) => best.maxUsers,
       (best) => integer(best.maxUsers),
     ),
-    planned("context", "Context that fits", (best) => best.maxContext, longestContext),
+    planned("context", "Context that fits", contextThatFits, longestContext),
   ].filter(Boolean);
 }
