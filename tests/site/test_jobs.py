@@ -73,7 +73,7 @@ def test_a_model_for_vision_opens_with_weights_that_take_images(page, site):
 
 def test_at_a_rate_the_context_that_fits_is_the_longest_request_as_in_fit(page, site, shipped):
     options = {"gpu": "H100", "rate": 2, "input_tokens": 2000}
-    visit(page, site, **options)
+    load(page, f"{site}?{query(**options)}")
     for row in scraper.fit(dataset=shipped, limit=10, **options).models:
         shown = cell(page, row.id, "context").replace(",", "")
         tokens = int(shown.rstrip("KM")) * {"K": 2**10, "M": 2**20}.get(shown[-1], 1)
@@ -168,12 +168,15 @@ def test_a_form_that_cannot_start_the_plan_gives_way_and_says_so(page, site):
 
 
 def test_with_hardware_the_chart_has_each_models_speed(page, site, shipped):
-    smallest = scraper.fit(dataset=shipped, gpu="4090", task="vision", sort="size").models[-1]
+    models = scraper.fit(dataset=shipped, gpu="4090", task="vision", sort="size").models
+    smallest = [each for each in models if each.parameters_billion == models[-1].parameters_billion]
     visit(page, site, gpu="4090", task="vision")
     assert text(page.locator(".scatter h2")) == "Size against speed"
     page.locator(".scatter .plot").press("ArrowRight")
     speed = re.search(r"([\d,]+) tokens a second", text(page.locator(".scatter .tooltip")))[1].replace(",", "")
-    assert float(speed) == pytest.approx(smallest.speed.tokens_per_second_per_user.expected, rel=0.01)
+    assert float(speed) in [
+        pytest.approx(each.speed.tokens_per_second_per_user.expected, rel=0.01) for each in smallest
+    ]
 
 
 def test_a_no_never_stands_above_weights_that_fit(page, site):
