@@ -45,7 +45,7 @@ class Choice:
     source: WeightSource | None
     stored_bytes: int | None
     loaded_bytes: int | None
-    least_bytes: int  # what the devices must hold of them
+    optional_bytes: int  # what the devices need not hold of them
     unknown_reason: str | None
     format: Format | None
     must_be_made: bool
@@ -58,8 +58,7 @@ class Choice:
     notes: tuple[str, ...]  # on those that it lacks
     projector_bytes: int
     lacks_projector: bool
-    profile: Profile | None  # with neither a format nor a projector, and before its bytes are scaled
-    scale: float
+    profile: Profile | None  # with neither a format nor a projector, and before it is scaled to `loaded_bytes`
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +103,7 @@ class Menus:
             if weights.is_gguf and not (facts.loads_gguf or item):
                 continue
             support, is_own = engine.support(model), weights.repository == own_id
-            bits, scale = weights.bits.stretched or (weights.bits, 1)
+            bits, _ = weights.bits.stretched or (weights.bits, 1)
             yield Choice(
                 engine=facts.name,
                 quant=quant,
@@ -114,7 +113,7 @@ class Menus:
                 source=weights.source,
                 stored_bytes=weights.stored_bytes,
                 loaded_bytes=weights.loaded_bytes,
-                least_bytes=model.least_bytes,
+                optional_bytes=(weights.loaded_bytes or 0) - model.least_bytes,
                 unknown_reason=weights.unknown_reason,
                 format=weights.format,
                 must_be_made=engine.must_be_made(model),
@@ -128,7 +127,6 @@ class Menus:
                 projector_bytes=weights.projector_bytes,
                 lacks_projector=lacks_projector(source.record, weights),
                 profile=self._profile(model, bits) if weights.loaded_bytes else None,
-                scale=scale,
             )
 
     def _profile(self, model: Model, bits: WeightBits) -> Profile | None:

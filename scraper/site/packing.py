@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
-from operator import attrgetter
+from operator import attrgetter, sub
 from typing import Any, get_args, get_type_hints
 
 from pydantic_core import to_json
@@ -26,7 +26,11 @@ class Tables:
         return self._tables[kind]
 
     def as_json(self) -> dict[str, Any]:
-        return {kind.__name__: {"fields": each.fields, "rows": each.rows} for kind, each in self._tables.items()}
+        """By column, so that like values lie together for gzip."""
+        return {
+            kind.__name__: {"fields": each.fields, "columns": list(zip(*each.rows, strict=True))}
+            for kind, each in self._tables.items()
+        }
 
 
 class _Table:
@@ -55,15 +59,16 @@ class _Table:
         return self._by_identity[id(value)][0]
 
     def refer(self, value: object) -> object:
-        """A list that repeats itself becomes its distinct rows and their order, which gzip all but removes."""
+        """A list becomes the steps between its distinct rows, with their order if it repeats. Both compress well."""
         if not isinstance(value, list | tuple):
             return self.add(value)
         distinct = dict(zip(map(id, value), value, strict=True))
         numbers = list(map(self.add, distinct.values()))
+        steps = list(map(sub, numbers, [0, *numbers]))
         if len(distinct) == len(value):
-            return numbers
+            return steps
         letters = {identity: chr(ord("a") + place) for place, identity in enumerate(distinct)}
-        return {"rows": numbers, "order": "".join(map(letters.__getitem__, map(id, value)))}
+        return {"steps": steps, "order": "".join(map(letters.__getitem__, map(id, value)))}
 
 
 def _dataclasses_in(hint: Any) -> Iterator[type]:

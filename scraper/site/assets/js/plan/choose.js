@@ -19,7 +19,7 @@ class Attempt {
 
   constructor(menu, choice, request) {
     Object.assign(this, { menu, choice, request, engine: engineOf(choice) });
-    this.isTooLarge = choice.least_bytes > request.hardware.totalBytes;
+    this.isTooLarge = (choice.loaded_bytes ?? 0) - choice.optional_bytes > request.hardware.totalBytes;
     this.isLastResort = request.quant === null && isLastResort(choice);
   }
 

@@ -34,7 +34,8 @@ class Profile {
   }
 }
 
-function loadedLayer(shipped, { support, scale: stretch }, width) {
+function loadedLayer(shipped, { support, loaded_bytes: bytes, profile }, width) {
+  const stretch = bytes / profile.loaded_bytes;
   const scale = stretch * width;
   const layer = { ...shipped, attention: shipped.attention.map((each) => loadedAttention(each, support, width)) };
   for (const part of ["divided", "copied", "table", "ngram", "tied", "matmul"]) layer[`${part}_bytes`] *= scale;

@@ -10,17 +10,20 @@ export function unpacker(tables) {
 
   function follow(table, reference) {
     if (typeof reference === "number") return read(table, reference);
-    if (reference === null || Array.isArray(reference)) return reference?.map((row) => read(table, row)) ?? null;
-    const distinct = follow(table, reference.rows);
+    if (reference === null) return null;
+    let row = 0;
+    const distinct = (reference.steps ?? reference).map((step) => read(table, (row += step)));
+    if (!reference.order) return distinct;
     return [...reference.order].map((letter) => distinct[letter.codePointAt(0) - FIRST_LETTER]);
   }
 
   // Profiles are most of the data, and a search opens few of them, so references are followed on demand.
-  function make({ fields, rows }, row) {
+  function make({ fields, columns }, row) {
     const object = {};
     for (const [index, [name, table]] of Object.entries(fields).entries()) {
-      if (table === "Profile") Object.defineProperty(object, name, { get: () => follow(table, rows[row][index]) });
-      else object[name] = table ? follow(table, rows[row][index]) : rows[row][index];
+      const value = columns[index][row];
+      if (table === "Profile") Object.defineProperty(object, name, { get: () => follow(table, value) });
+      else object[name] = table ? follow(table, value) : value;
     }
     return object;
   }
