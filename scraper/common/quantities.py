@@ -88,9 +88,9 @@ def read_tokens_or_share(value: Typed, option: str) -> int | float:
     plain = _measure(value, {})
     is_share = 0 < plain < 1 if plain is not None else _measure(value, _SHARE_UNITS) is not None
     try:
-        return (
-            read_share(value, option, allow_zero=True) if is_share else 0 if plain == 0 else read_tokens(value, option)
-        )
+        if is_share:
+            return read_share(value, option, allow_zero=True)
+        return 0 if plain == 0 else read_tokens(value, option)
     except UsageError:
         raise _refusal(value, option, "a number of tokens or a share of at most 100%, such as 3000 or 90%") from None
 

@@ -21,6 +21,7 @@ from scraper.plan.search import InvalidLayoutError, Search
 
 # Weights that can't be looked at cheaply are passed over if even this share of their usual size is too large.
 SMALLEST_SHARE = 0.9
+AMBIGUOUS_QUANTS = ("MXFP4", "F16", "BF16")  # each names both a checkpoint and a GGUF file
 
 
 @dataclass(frozen=True)
@@ -186,7 +187,7 @@ def attempts(source: Source, request: Request) -> Iterator[Attempt]:
 
 def _readings(source: Source, request: Request, engines: list[Engine]) -> list[list[Engine]]:
     """Some names are both a checkpoint's and a GGUF file's. One that `fit` shows for the file can mean the file."""
-    if request.quant not in ("MXFP4", "F16", "BF16"):
+    if request.quant not in AMBIGUOUS_QUANTS:
         return [engines]
     items = _menus(source, request, engines)
     with_file = [engine for engine, item in items if item.quant == request.quant and item.is_available]

@@ -7,7 +7,7 @@ from scraper.common.errors import UsageError
 from scraper.common.text import printable
 from scraper.common.units import GIB
 from scraper.plan.advice import why_too_long
-from scraper.plan.choose import Attempt, choose
+from scraper.plan.choose import AMBIGUOUS_QUANTS, Attempt, choose
 from scraper.plan.core.candidate import Candidate
 from scraper.plan.core.capacity import usage_of
 from scraper.plan.devices.host import SYSTEM_BYTES, SYSTEM_SHARE
@@ -42,7 +42,8 @@ def _smaller_weights(source: Source, attempt: Attempt, shown: Candidate) -> Iter
         return
     is_best = request.quant == BEST
     for item in menu(source, facts):
-        if not (item.quant and not item.is_available if is_best else item.quant == "fp8"):
+        must_be_made = item.quant and not item.is_available
+        if not (must_be_made if is_best else item.quant == "fp8"):
             continue
         other = replace(attempt, model=source.model(item.quant, wants_gguf=facts.loads_gguf))
         try:
@@ -151,7 +152,7 @@ def _running(source: Source, request: Request) -> tuple[Attempt, Candidate] | No
 def _quant(attempt: Attempt) -> str:
     """With the engine, where the name alone would mean other weights."""
     quant, facts = printable(attempt.model.quant or PUBLISHED, 100), attempt.engine.FACTS
-    is_ambiguous = facts.loads_gguf and quant.upper() in ("MXFP4", "F16", "BF16", PUBLISHED.upper())
+    is_ambiguous = facts.loads_gguf and quant.upper() in (*AMBIGUOUS_QUANTS, PUBLISHED.upper())
     return f"--quant {quant}" + (f" --engine {facts.name}" if is_ambiguous else "")
 
 

@@ -39,7 +39,7 @@ class FlatKeeper:
         self._path = path
         self._request = request
         self._ledger = ledger
-        self._present_keys = {key_of(name): key for key, names in ledger.aliases.items() for name in names}
+        self._present_keys = ledger.present_keys()
         pinned = set(map(self.present_key, request.settings.pinned))
         self._publishers = {publisher.lower() for publisher in request.settings.publishers}
         self._admits = Selection(request, ledger, pinned)

@@ -58,6 +58,10 @@ class Ledger:
             return own if own.exclude else None
         return next((pattern for pattern in self.patterns if pattern.matches(model_id)), None)
 
+    def present_keys(self) -> dict[str, str]:
+        """The key of each renamed model's present id, by that of a former one."""
+        return {key_of(name): key for key, names in self.aliases.items() for name in names}
+
     def counted(self, model_id: str) -> Record | None:
         """The model's record, unless an override is all there is to it."""
         record = self.records.get(key_of(model_id))

@@ -29,7 +29,7 @@ class Offers:
         self._listed = found.listed_copies
         self._listed_whole: set[str] = set()
         self._gone: set[str] = set()
-        self._key_by_former_id = {key_of(name): key for key, names in ledger.aliases.items() for name in names}
+        self._key_by_former_id = ledger.present_keys()
         # The accounts' whole listings are too much to read for a single model.
         authors = set(map(key_of, request.authors))
         self.originals = [key for key in found.repositories if not request.is_narrowed or publisher_of(key) in authors]

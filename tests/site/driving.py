@@ -70,6 +70,15 @@ def texts(locator):
     return [text(each) for each in locator.all()]
 
 
+def verdict(page):
+    settle(page)
+    return text(page.locator(".verdict"))
+
+
+def command(page):
+    return text(page.locator(".command code"))
+
+
 def focused(page):
     """The key of the control that has the focus, or else its label or text."""
     return page.evaluate(

@@ -6,7 +6,21 @@ import pytest
 
 import scraper
 from scraper.plan.abilities import TASKS
-from tests.site.driving import LISTED, address, cell, listed, load, query, settle, show, survey, text, texts, visit
+from tests.site.driving import (
+    LISTED,
+    address,
+    cell,
+    command,
+    listed,
+    load,
+    query,
+    show,
+    survey,
+    text,
+    texts,
+    verdict,
+    visit,
+)
 from tests.site.samples import dataset, model, real_models
 
 pytestmark = pytest.mark.browser
@@ -23,15 +37,6 @@ def shipped():
 @pytest.fixture(scope="module")
 def site(publish, shipped):
     return publish(shipped)
-
-
-def verdict(page):
-    settle(page)
-    return text(page.locator(".verdict"))
-
-
-def command(page):
-    return text(page.locator(".command code"))
 
 
 @pytest.mark.parametrize(

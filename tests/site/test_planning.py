@@ -13,6 +13,7 @@ from tests.site.driving import (
     PHONE,
     address,
     cell,
+    command,
     focused,
     is_on_screen,
     listed,
@@ -21,6 +22,7 @@ from tests.site.driving import (
     show,
     text,
     texts,
+    verdict,
     visit,
 )
 from tests.site.samples import dataset, model, real_models
@@ -41,15 +43,6 @@ def shipped():
 @pytest.fixture(scope="module")
 def site(publish, shipped):
     return publish(shipped)
-
-
-def verdict(page):
-    settle(page)
-    return text(page.locator(".verdict"))
-
-
-def command(page):
-    return text(page.locator(".command code"))
 
 
 def figure(page, label):

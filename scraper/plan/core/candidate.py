@@ -81,10 +81,9 @@ class Candidate:
     @cached_property
     def running(self) -> int:
         """The requests under way, on average."""
-        timing = self.server.timing if self.rate else None
-        return (
-            ceil(self.replicas * timing.running_at(self.rate / self.replicas)) if self.rate and timing else self.users
-        )
+        if not (self.rate and (timing := self.server.timing)):
+            return self.users
+        return ceil(self.replicas * timing.running_at(self.rate / self.replicas))
 
     @cached_property
     def fits(self) -> bool:
@@ -148,7 +147,9 @@ class Candidate:
     @property
     def shortfall(self) -> float:
         """The factor by which it misses the hardest of the targets and the room to leave at a rate; else at most 1."""
-        load = self.rate / (MAX_LOAD * self.max_rate) if self.rate and self.max_rate else inf if self.rate else 0
+        load: float = 0
+        if self.rate:
+            load = self.rate / (MAX_LOAD * self.max_rate) if self.max_rate else inf
         return max(load, self.target_shortfall(at_slow_end=self.request.at_slow_end)) if self.keeps_up else load
 
     def target_shortfall(self, *, at_slow_end: bool) -> float:

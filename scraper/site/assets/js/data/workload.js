@@ -14,7 +14,7 @@ export const WORKLOAD_KEYS = [
   ...FURTHER_KEYS,
 ];
 
-const hasLengths = (state) => Boolean(state.input_tokens || state.output_tokens);
+export const hasLengths = (state) => Boolean(state.input_tokens || state.output_tokens);
 
 /** Whether it describes requests to be served, so that one can say what to rent for them. */
 export const isService = (state) =>

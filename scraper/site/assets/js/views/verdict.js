@@ -3,7 +3,7 @@
 import { canGrow, isPastLimit, lengthsFor, smallerThatFits, whyUnknown } from "./advice.js";
 import { hardwareInWords } from "../data/devices.js";
 import { html } from "../ui/dom.js";
-import { dollars, integer, plural, rate, seconds, tokens } from "../data/format.js";
+import { dollars, integer, plural, rate, seconds, sentenceCase, tokens } from "../data/format.js";
 import { forVisitors } from "../data/messages.js";
 import { hostedCost, moneyInWords, perMonth } from "./money.js";
 import * as outcome from "./outcome.js";
@@ -167,7 +167,7 @@ export function missVerdict(question, { attempt, choice }) {
     const least = isShort && canGrow(request.hardware) && hardwareInWords(request.hardware, gpusForWeights(attempt));
     return verdict(
       weightsAlone(attempt) ?? "No plan",
-      `${reason[0].toUpperCase()}${reason.slice(1)}.`,
+      `${sentenceCase(reason)}.`,
       choice?.stored_bytes && [
         "This is for ",
         weightsInWords(question, choice),

@@ -7,7 +7,7 @@ import { inForce } from "./filters.js";
 import { integer, tokens } from "../data/format.js";
 import { route } from "../ui/parts.js";
 import { CACHE_BITS, PUBLISHED, update } from "../data/state.js";
-import { FURTHER_KEYS, isService, requestTokens, unusedValues } from "../data/workload.js";
+import { FURTHER_KEYS, hasLengths, isService, requestTokens, unusedValues } from "../data/workload.js";
 
 const VENDORS = { nvidia: "NVIDIA", amd: "AMD", intel: "Intel", apple: "Apple" };
 const POLICIES = [
@@ -172,8 +172,7 @@ export function workloadForm(catalog, usualCount) {
     const isUnified = Boolean(cards[0]?.unified_memory);
     const ramIfEmpty = isCpu ? USUAL_RAM_GB : "Not used";
     Object.assign(ram, { disabled: isUnified, placeholder: isUnified ? "Shared" : ramIfEmpty });
-    const hasLengths = state.input_tokens || state.output_tokens;
-    context.placeholder = tokens(hasLengths ? requestTokens(state, defaults) : usualContext);
+    context.placeholder = tokens(hasLengths(state) ? requestTokens(state, defaults) : usualContext);
     price.placeholder =
       !isMixed && !state.ram_gb && cards[0]?.dollars_per_hour ? `Typical: ${cards[0].dollars_per_hour}` : "";
     cores.hidden = !(isCpu || state.ram_gb || state.cpu_cores);
